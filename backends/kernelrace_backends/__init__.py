@@ -1,0 +1,1 @@
+"""The places where workloads run, and the helpers that their implementations use."""

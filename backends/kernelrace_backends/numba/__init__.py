@@ -1,0 +1,1 @@
+"""The `numba` backend, and what its kernels are built from: `jit`, `simd` and `threads`."""

@@ -1,0 +1,52 @@
+"""The `numba` backend."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from kernelrace import Backend, Unavailable
+
+
+class Numba(Backend):
+    """Python compiled for the CPU, with threads and vector instructions."""
+
+    threaded = True
+
+    def probe(self) -> str:
+        try:
+            import numba
+
+            from kernelrace_backends.numba import probe, simd
+        except ImportError as error:
+            raise Unavailable(f"{error}. Get it with: pip install --upgrade numba") from error
+        if probe.add_one(1) != 2:
+            raise Unavailable("a test kernel gave the wrong answer")
+        return f"Numba {numba.__version__}, {simd.CPU_NAME}, {8 * simd.REGISTER_BYTES}-bit vectors"
+
+    def limit_threads(self) -> AbstractContextManager[Any]:
+        return _ThreadLimit(self.threads)
+
+    def watch_compiler(self, record: Callable[[float], None]) -> AbstractContextManager[Any]:
+        from numba.core import event
+
+        return event.install_timer(
+            "numba:compiler_lock", record
+        )  # held to compile, and to load from the cache
+
+
+class _ThreadLimit:
+    """A class and not a generator, because it stands around every call of a job."""
+
+    def __init__(self, threads: int) -> None:
+        import numba
+
+        self._numba, self._threads = numba, threads
+
+    def __enter__(self) -> None:
+        self._before = self._numba.get_num_threads()
+        if self._before > self._threads:
+            self._numba.set_num_threads(self._threads)
+
+    def __exit__(self, *_: object) -> None:
+        if self._before > self._threads:
+            self._numba.set_num_threads(self._before)

@@ -1,0 +1,220 @@
+"""Vectors as values in Numba kernels. Every LLVM intrinsic of the project is here.
+
+A vector may be any number of lanes wide: LLVM spreads it over as many registers as it needs, on any CPU, so
+there is one portable path. Only the best width depends on the CPU, and `lanes` gives it.
+
+    total = fma(load(a, i, LANES), splat(x, LANES), total)
+
+Positions count elements from the start of a C-ordered array, and are not checked. `lanes` must be a constant.
+Vectors have + - * / and abs. Comparing two with <, <=, > or >= gives a mask, for `where` and `bits`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, codegen
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numpy.typing import DTypeLike
+
+CPU_NAME: str = numba.config.CPU_NAME or llvm.get_host_cpu_name()
+_chosen = numba.config.CPU_FEATURES
+_FEATURES = (codegen.get_host_cpu_features() if _chosen is None else _chosen).split(",")
+REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+REGISTERS = (
+    32 if "+avx512f" in _FEATURES or llvm.get_process_triple().startswith(("aarch64", "arm64")) else 16
+)
+
+
+def lanes(dtype: DTypeLike) -> int:
+    """How many values of this type fill one register."""
+    return REGISTER_BYTES // np.dtype(dtype).itemsize
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, width: int) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"vector({element}, {width})")
+
+
+def _model(manager: Any, vector: _Vector) -> Any:
+    element = manager.lookup(vector.element).get_value_type()
+    return models.PrimitiveModel(manager, vector, ir.VectorType(element, vector.width))
+
+
+register_model(_Vector)(_model)
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic(prefer_literal=True)
+
+
+def _alike(first: Any, *others: Any) -> bool:
+    return isinstance(first, _Vector) and all(other == first for other in others)
+
+
+def _is_flat(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [position])
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    """An LLVM intrinsic that takes and returns one type of vector."""
+    kind = operands[0].type
+    full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(kind, [kind] * len(operands)), full_name
+    )
+    return builder.call(function, operands)
+
+
+def _assemble(builder: Any, scalars: list[Any]) -> Any:
+    vector = ir.VectorType(scalars[0].type, len(scalars))(ir.Undefined)
+    for lane, scalar in enumerate(scalars):
+        vector = builder.insert_element(vector, scalar, ir.IntType(32)(lane))
+    return vector
+
+
+@_intrinsic
+def splat(typing: Any, value: Any, width: Any) -> Any:
+    """One value in every lane."""
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = ir.VectorType(ir.IntType(32), width.literal_value)(None)
+        single = _assemble(builder, [args[0]])
+        return builder.shuffle_vector(single, single, first)
+
+    return _Vector(types.unliteral(value), width.literal_value)(value, width), build
+
+
+@_intrinsic
+def load(typing: Any, array: Any, position: Any, width: Any) -> Any:
+    """Consecutive elements, aligned or not."""
+    if not (_is_flat(array) and isinstance(width, types.IntegerLiteral)):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(signature.return_type)
+        address = builder.bitcast(_address(context, builder, array, *args[:2]), kind.as_pointer())
+        return builder.load(address, align=1, typ=kind)
+
+    return _Vector(array.dtype, width.literal_value)(array, types.intp, width), build
+
+
+@_intrinsic
+def store(typing: Any, array: Any, position: Any, vector: Any) -> Any:
+    if not (_is_flat(array) and array.mutable and _alike(vector) and vector.element == array.dtype):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *args[:2]), args[2].type.as_pointer())
+        builder.store(args[2], address, align=1)
+
+    return types.void(array, types.intp, vector), build
+
+
+@_intrinsic
+def gather(typing: Any, array: Any, base: Any, indices: Any, position: Any, width: Any) -> Any:
+    """`array[base + indices[position + lane]]`, by scalar loads: most CPUs' own gather is no faster."""
+    if not (_is_flat(array) and _is_flat(indices) and isinstance(width, types.IntegerLiteral)):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = _address(context, builder, array, *args[:2])
+        places = _address(context, builder, indices, *args[2:4])
+        scalars = []
+        for lane in range(width.literal_value):
+            index = builder.load(builder.gep(places, [ir.IntType(32)(lane)]))
+            offset = context.cast(builder, index, indices.dtype, types.intp)
+            scalars.append(builder.load(builder.gep(values, [offset])))
+        return _assemble(builder, scalars)
+
+    return _Vector(array.dtype, width.literal_value)(array, types.intp, indices, types.intp, width), build
+
+
+def _lanewise(arity: int, emit: Callable[..., Any], gives_mask: bool = False) -> Callable[..., Any]:
+    """An intrinsic over float vectors of one type. `emit` takes the IR builder and the operands."""
+
+    def define(*operands: Any) -> Any:
+        if not _alike(*operands):
+            return None
+        result = _Vector(types.boolean, operands[0].width) if gives_mask else operands[0]
+        return result(*operands), lambda context, builder, signature, args: emit(builder, *args)
+
+    shapes: dict[int, Callable[..., Any]] = {
+        1: lambda typing, a: define(a),
+        2: lambda typing, a, b: define(a, b),
+        3: lambda typing, a, b, c: define(a, b, c),
+    }
+    return _intrinsic(shapes[arity])
+
+
+# a * b + c, fused where the CPU can.
+fma = _lanewise(3, lambda builder, *operands: _call(builder, "fmuladd", *operands))
+sqrt = _lanewise(1, lambda builder, a: _call(builder, "sqrt", a))
+# One instruction each, and so not meant for NaN.
+minimum = _lanewise(2, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+maximum = _lanewise(2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_absolute = _lanewise(1, lambda builder, a: _call(builder, "fabs", a))
+overload(abs)(lambda a: (lambda a: _absolute(a)) if _alike(a) else None)
+
+
+def _operator(symbol: Callable[..., Any], function: Callable[..., Any]) -> None:
+    overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if _alike(a, b) else None)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return _lanewise(2, lambda builder, a, b: builder.fcmp_ordered(sign, a, b), gives_mask=True)
+
+
+for _name in ("add", "sub", "mul"):
+    _operator(getattr(operator, _name), _lanewise(2, getattr(ir.IRBuilder, f"f{_name}")))
+_operator(operator.truediv, _lanewise(2, ir.IRBuilder.fdiv))
+for _symbol, _sign in ((operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.ge, ">=")):
+    _operator(_symbol, _comparison(_sign))
+
+
+@_intrinsic
+def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
+    if not (_alike(yes, no) and mask == _Vector(types.boolean, yes.width)):
+        return None
+    return yes(mask, yes, no), lambda context, builder, signature, args: builder.select(*args)
+
+
+@_intrinsic
+def bits(typing: Any, mask: Any) -> Any:
+    """A mask of up to 64 lanes as an integer, with lane 0 in the lowest bit."""
+    if not (_alike(mask) and mask.element == types.boolean and mask.width <= 64):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.int64(mask), build
+
+
+@_intrinsic
+def lowest_bit(typing: Any, value: Any) -> Any:
+    """The position of the lowest set bit. `value &= value - 1` then clears it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), build
+
+
+def _aligned(size: int, dtype: DTypeLike) -> Any:
+    spare = np.empty(size + 64, dtype)
+    skip = -np.intp(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[skip : skip + size]
+
+
+# An empty flat array that starts on a cache line, so that no vector load straddles two. Kernels can call it too.
+aligned_empty: Callable[[int, DTypeLike], Any] = register_jitable(_aligned)

@@ -1,0 +1,38 @@
+"""Declare a computation once, prove it right on every backend, and time it fairly."""
+
+from kernelrace.answers import Record
+from kernelrace.backend import Backend
+from kernelrace.device import Device
+from kernelrace.errors import InputError, Unavailable, Unsupported
+from kernelrace.fields import Mutable, PerCall, derived
+from kernelrace.generators import generated
+from kernelrace.inputs import Array, Input
+from kernelrace.jobs import Job, prepare, solve
+from kernelrace.machine import require_memory
+from kernelrace.race.runner import run
+from kernelrace.results import Results, load
+from kernelrace.workload import Sample, Workload
+
+__all__ = [
+    "Array",
+    "Backend",
+    "Device",
+    "Input",
+    "InputError",
+    "Job",
+    "Mutable",
+    "PerCall",
+    "Record",
+    "Results",
+    "Sample",
+    "Unavailable",
+    "Unsupported",
+    "Workload",
+    "derived",
+    "generated",
+    "load",
+    "prepare",
+    "require_memory",
+    "run",
+    "solve",
+]

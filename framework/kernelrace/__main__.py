@@ -1,0 +1,3 @@
+from kernelrace.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""An answer is an array, a scalar, or a tuple or record of answers."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+
+class Record(SimpleNamespace):
+    """An answer with named parts: `Record(index=..., distance=...)`."""
+
+
+def parts(answer: Any) -> dict[str, Any] | None:
+    """The parts of a record or tuple by name or position; None for an array or a scalar."""
+    if isinstance(answer, SimpleNamespace):
+        return vars(answer)
+    if isinstance(answer, tuple):
+        names = getattr(answer, "_fields", range(len(answer)))
+        return {str(name): part for name, part in zip(names, answer, strict=True)}
+    if isinstance(answer, Mapping):
+        return {str(name): part for name, part in answer.items()}
+    if dataclasses.is_dataclass(answer):
+        return {field.name: getattr(answer, field.name) for field in dataclasses.fields(answer)}
+    return None
+
+
+def map_leaves(function: Callable[[Any], Any], answer: Any) -> Any:
+    """Apply `function` to each array and scalar. Tuples stay tuples, and other records become Records."""
+    named = parts(answer)
+    if named is None:
+        return None if answer is None else function(answer)
+    mapped = {name: map_leaves(function, part) for name, part in named.items()}
+    if isinstance(answer, tuple):
+        return getattr(answer, "_make", tuple)(mapped.values())
+    return Record(**mapped)

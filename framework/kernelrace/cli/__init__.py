@@ -1,0 +1,30 @@
+"""The command line: one module for each verb."""
+
+import sys
+
+import typer
+
+from kernelrace.cli import doctor, listing, run, solve
+from kernelrace.errors import InputError, Unsupported
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Prove a computation right on every backend, and time it fairly.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("run")(run.command)
+app.command("solve")(solve.command)
+app.command("list")(listing.command)
+app.command("doctor")(doctor.command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="kernelrace")
+    except (InputError, Unsupported, MemoryError) as error:
+        typer.echo(f"kernelrace: {error}", err=True)
+        sys.exit(BAD_INPUT)

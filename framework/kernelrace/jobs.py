@@ -1,0 +1,144 @@
+"""`solve` and `prepare`: one implementation in the calling process, without the harness."""
+
+import copy
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import PositiveInt
+
+from kernelrace import implementations, machine, plugins
+from kernelrace.backend import Backend, load_backend
+from kernelrace.device import Device
+from kernelrace.errors import InputError, Unavailable, unknown
+from kernelrace.fields import Field
+from kernelrace.implementations import Implementation
+from kernelrace.workload import Workload
+
+# The Interface's defaults. Where either is absent, the first one declared stands in.
+DEFAULT_BACKEND, DEFAULT_VARIANT = "numba", "auto"
+THREADS = Field.declared("threads", PositiveInt, None)
+
+
+class Job:
+    """A case that is converted and compiled once. Call it, with new per-call values or none."""
+
+    def __init__(
+        self, case: Workload, implementation: Implementation, device: Device, knobs: Mapping[str, Any]
+    ) -> None:
+        self.case, self.device = case, device
+        self._mutable = {name for name, field in case.declared_fields.items() if field.mutable}
+        with device.backend.limit_threads():
+            self.run = implementation.set_up(case, device, **implementation.settings(knobs))
+        if not callable(self.run):
+            raise TypeError(f"{implementation.variant} must return the function to time, not its answer")
+        values = case.per_call_values()
+        self._uploaded = {name: device.upload(values[name]) for name in values.keys() - self._mutable}
+
+    def __call__(self, /, **values: Any) -> Any:
+        case = self.case.with_values(values) if values else self.case
+        arguments = self.arguments(case)
+        with self.device.backend.limit_threads():
+            result = self.run(*arguments)
+        return case.finish(self.download(result, arguments))
+
+    def arguments(self, case: Workload) -> list[Any]:
+        """The per-call values of `case` on the device, with a fresh copy of each mutable one."""
+        arguments = []
+        for name, value in case.per_call_values().items():
+            if name in self._mutable:
+                arguments.append(self.device.upload(copy.deepcopy(value)))
+            elif value is getattr(self.case, name):
+                arguments.append(self._uploaded[name])
+            else:
+                arguments.append(self.device.upload(value))
+        return arguments
+
+    @property
+    def mutates(self) -> bool:
+        return bool(self._mutable)
+
+    def download(self, result: Any, arguments: list[Any]) -> Any:
+        """The result on the host. A call that works in place need not return its one mutable field."""
+        if result is None and len(self._mutable) == 1:
+            named = zip(self.case.per_call_values(), arguments, strict=True)
+            result = next(value for name, value in named if name in self._mutable)
+        return self.device.download(result)
+
+
+def find_workload(workload: str | type[Workload]) -> type[Workload]:
+    if isinstance(workload, type) and issubclass(workload, Workload):
+        return workload
+    return plugins.load("workload", str(workload))
+
+
+@functools.cache
+def _probed(name: str) -> Backend:
+    backend = load_backend(name)
+    try:
+        backend.probe()
+    except Unavailable as error:
+        raise InputError(f"the {name} backend is unavailable: {error}") from error
+    return backend
+
+
+def _default_backend(workload: type[Workload]) -> str:
+    targets = implementations.targets(workload)
+    if DEFAULT_BACKEND in targets:
+        return DEFAULT_BACKEND
+    problem = InputError(f"{workload.name} has no implementation for any installed backend")
+    for target in targets:
+        for name in plugins.names("backend"):
+            try:
+                if target in load_backend(name).targets:
+                    return _probed(name).name
+            except InputError as error:
+                problem = error
+    raise problem
+
+
+def make_job(
+    case: Workload,
+    backend: str | None = None,
+    variant: str | None = None,
+    threads: int | None = None,
+    knobs: Mapping[str, Any] | None = None,
+) -> Job:
+    place = _probed(backend or _default_backend(type(case)))
+    variants = implementations.find(type(case), place.targets)
+    if not variants:
+        raise InputError(f"{case.name} has no implementation for the {place.name} backend")
+    variant = variant or (DEFAULT_VARIANT if DEFAULT_VARIANT in variants else next(iter(variants)))
+    if variant not in variants:
+        raise unknown(f"variant of {case.name} on {place.name}", variant, variants)
+    limit = THREADS.load(threads) or machine.usable_cores()
+    device = Device(place.with_threads(limit if place.threaded and variants[variant].threaded else 1))
+    return Job(case, variants[variant], device, knobs or {})
+
+
+def prepare(
+    workload: str | type[Workload],
+    /,
+    *,
+    backend: str | None = None,
+    variant: str | None = None,
+    threads: int | None = None,
+    knobs: Mapping[str, Any] | None = None,
+    **fields: Any,
+) -> Job:
+    """Set a case up once. The job keeps its own copy of the inputs, so later changes to them cannot reach it."""
+    return make_job(copy.deepcopy(find_workload(workload)(**fields)), backend, variant, threads, knobs)
+
+
+def solve(
+    workload: str | type[Workload],
+    /,
+    *,
+    backend: str | None = None,
+    variant: str | None = None,
+    threads: int | None = None,
+    knobs: Mapping[str, Any] | None = None,
+    **fields: Any,
+) -> Any:
+    """The answer to one case."""
+    return make_job(find_workload(workload)(**fields), backend, variant, threads, knobs)()

@@ -1,0 +1,54 @@
+"""Finding workloads, backends, implementations, suites and reports: ours exactly like a third party's."""
+
+import functools
+from importlib.metadata import EntryPoint
+from typing import Any
+
+from stevedore.named import NamedExtensionManager
+
+from kernelrace.errors import InputError, describe, unknown
+
+
+@functools.cache
+def _entry_points(kind: str) -> list[EntryPoint]:
+    """Listed without importing any, since one broken plugin must stop nothing else."""
+    manager: NamedExtensionManager[Any] = NamedExtensionManager(f"kernelrace.{kind}s", names=[])
+    return list(dict.fromkeys(manager.list_entry_points()))
+
+
+def names(kind: str) -> list[str]:
+    return sorted({entry.name for entry in _entry_points(kind)})
+
+
+@functools.cache
+def load(kind: str, name: str) -> Any:
+    claims = sorted({entry.value for entry in _entry_points(kind) if entry.name == name})
+    if not claims:
+        raise unknown(kind, name, names(kind))
+    if len(claims) > 1:
+        raise InputError(f"two plugins claim the {kind} {name!r}: {' and '.join(claims)}")
+
+    def fail(manager: object, entry: EntryPoint, error: BaseException) -> None:
+        raise InputError(f"the {kind} {name!r} does not load: {describe(error)}") from error
+
+    manager: NamedExtensionManager[Any] = NamedExtensionManager(
+        f"kernelrace.{kind}s", names=[name], on_load_failure_callback=fail
+    )
+    return manager[name].plugin
+
+
+def _modules(workload: str) -> dict[str, str]:
+    """The target of each entry point named WORKLOAD.TARGET or WORKLOAD.TARGET.ANYTHING."""
+    prefix = f"{workload}."
+    matching = (name for name in names("implementation") if name.startswith(prefix))
+    return {name: name.removeprefix(prefix).partition(".")[0] for name in matching}
+
+
+def implemented_targets(workload: str) -> list[str]:
+    return list(_modules(workload).values())
+
+
+def import_implementations(workload: str, target: str) -> None:
+    for name, its_target in _modules(workload).items():
+        if its_target == target:
+            load("implementation", name)

@@ -1,0 +1,1 @@
+"""The harness: suite, cases, cells, workers, rows."""

@@ -1,0 +1,47 @@
+"""Noticing when a variant writes to an input that is not declared mutable."""
+
+from typing import Any
+
+import numpy as np
+
+from kernelrace import fingerprints
+from kernelrace.backend import Backend
+from kernelrace.workload import Workload
+
+
+class InputGuard:
+    """Watches the fields of cases on the host, and the copies of them that are uploaded to the device."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._fields: list[tuple[str, Any, str]] = []
+        self._copies: list[tuple[str, Any, Any]] = []
+
+    def watch(self, case: Workload) -> None:
+        for name in case.declared_fields:
+            value = getattr(case, name)
+            if not any(value is watched for _, watched, _ in self._fields):
+                self._fields.append((name, value, fingerprints.of_value(_arrays(value) or value)))
+
+    def on_upload(self, array: Any, uploaded: Any) -> None:
+        for name, value, _ in self._fields:
+            if uploaded is not array and any(np.may_share_memory(array, own) for own in _arrays(value)):
+                self._copies.append((name, array, uploaded))
+
+    def changed(self) -> str | None:
+        """The name of a field that is no longer as it was."""
+        for name, value, digest in self._fields:
+            if fingerprints.of_value(_arrays(value) or value) != digest:
+                return name
+        for name, array, uploaded in self._copies:
+            now = np.asarray(self._backend.download(uploaded))
+            # A backend may narrow on upload, as JAX does, so the comparison is in the device's type.
+            if now.size != array.size or now.tobytes() != array.astype(now.dtype, copy=False).tobytes():
+                return name
+        return None
+
+
+def _arrays(value: Any) -> list[Any]:
+    """A value's arrays: itself, or those that an object such as a sparse matrix holds."""
+    held = value if isinstance(value, tuple) else getattr(value, "__dict__", {}).values()
+    return [each for each in (value, *held) if isinstance(each, np.ndarray)]

@@ -1,0 +1,56 @@
+"""Opening a file, compressed or not, and wording whatever goes wrong with it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from xopen import xopen
+
+from kernelrace.errors import InputError, Unsupported
+from kernelrace.machine import require_memory
+
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_BLOCK = 1 << 24
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns any failure into an InputError that names the file.
+
+    Parsers and decompressors each have exceptions of their own for a damaged file, so none is left out.
+    """
+    try:
+        yield
+    except (InputError, Unsupported) as error:
+        raise InputError(f"{path}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8 text. Save the file as UTF-8") from error
+    except EOFError as error:
+        raise InputError(f"{path}: the file is truncated") from error
+    except Exception as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def extension(path: Path) -> str:
+    """In lower case, and looking past that of the compression: `.mtx` for `A.MTX.gz`."""
+    return Path(path.stem if path.suffix.lower() in _COMPRESSED else path.name).suffix.lower()
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content, decompressed if it is compressed."""
+    blocks: list[bytes] = []
+    with xopen(path, "rb", threads=0) as file:
+        while block := file.read(_BLOCK):
+            blocks.append(block)
+            require_memory(_BLOCK * len(blocks), "its content")
+    return b"".join(blocks)
+
+
+def read_text(path: Path) -> str:
+    return read_bytes(path).decode("utf-8-sig")
+
+
+def split_selector(path: Path) -> tuple[Path, str | None]:
+    """`prices.csv#Close` is the column Close of prices.csv, unless a file has that whole name."""
+    name, mark, selector = path.name.rpartition("#")
+    return (path.with_name(name), selector) if name and mark and not path.exists() else (path, None)

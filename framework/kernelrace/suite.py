@@ -1,0 +1,195 @@
+"""What to race: a suite file, a Python file or one workload, expanded into cases that are not yet loaded."""
+
+import glob
+import itertools
+import os
+import runpy
+import sys
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import Field as Constraint
+
+from kernelrace import implementations, plugins
+from kernelrace.errors import InputError, describe, first_complaint, unknown
+from kernelrace.fields import Field
+from kernelrace.generators import Generated
+from kernelrace.inputs import as_source
+from kernelrace.jobs import find_workload
+from kernelrace.readers.files import read_text, reading
+from kernelrace.workload import Workload
+
+Target = str | os.PathLike[str] | type[Workload]
+DEFAULT_SUITE = "quick"
+MOST_CASES = 100_000
+
+
+class Sweep(tuple[Any, ...]):
+    """Several values for one field, whatever they look like."""
+
+
+class Selection(BaseModel):
+    """Which cells of a case to run. None leaves the choice open."""
+
+    model_config = ConfigDict(extra="forbid")
+    backends: list[str] | None = Constraint(None, min_length=1)
+    variants: list[str] | None = Constraint(None, min_length=1)
+    threads: list[PositiveInt] | None = Constraint(None, min_length=1)
+    knobs: dict[str, Any] | None = None
+
+    def over(self, other: "Selection") -> "Selection":
+        """This selection, with `other` filling what it leaves open."""
+        mine = {name: getattr(self, name) for name in Selection.model_fields}
+        return Selection(**{name: getattr(other, name) if v is None else v for name, v in mine.items()})
+
+
+class _Entry(Selection):
+    workload: str
+    name: str | None = None
+    fields: dict[str, Any] = {}
+
+
+class _SuiteFile(Selection):
+    version: Literal[1] = 1
+    description: str = ""
+    case: list[_Entry] = Constraint(min_length=1)
+
+
+@dataclass(frozen=True)
+class CaseSpec:
+    workload: type[Workload]
+    given: Mapping[str, Any]
+    selection: Selection = field(default_factory=Selection)
+    name: str | None = None
+
+
+def expand(target: Target, overrides: Mapping[str, Any]) -> list[CaseSpec]:
+    """The cases of a suite, a Python file or a workload, with `overrides` set wherever they fit."""
+    specs = _read(target)
+    known = [name for spec in specs for name in spec.workload.declared_fields]
+    for name in overrides:
+        if name not in known:
+            raise unknown("field", name, known)
+    cases = []
+    for spec in specs:
+        fields = spec.workload.declared_fields
+        changed = {name: value for name, value in overrides.items() if name in fields}
+        given = {**spec.given, **changed}
+        if not any(fields[name].required for name in given):
+            given = {**spec.workload.example, **given}
+        choices = {name: _choices(fields[name], value) for name, value in given.items()}
+        for values in itertools.product(*choices.values()):
+            chosen = dict(zip(choices, values, strict=True))
+            label = None if changed or any(len(c) > 1 for c in choices.values()) else spec.name
+            cases.append(CaseSpec(spec.workload, chosen, spec.selection, label))
+            if len(cases) > MOST_CASES:
+                raise InputError(f"the sweep has more than {MOST_CASES:,} cases")
+    return cases
+
+
+def _read(target: Target) -> list[CaseSpec]:
+    if isinstance(target, type):
+        return [CaseSpec(find_workload(target), {})]
+    name, path = str(target), Path(target)
+    if path.suffix.lower() == ".toml":
+        return _read_suite(path)
+    if path.suffix.lower() == ".py":
+        return [CaseSpec(workload, {}) for workload in workloads_in(path)]
+    if name in plugins.names("suite"):
+        return _read_suite(Path(plugins.load("suite", name)))
+    if name in plugins.names("workload"):
+        return [CaseSpec(find_workload(name), {})]
+    raise unknown("suite or workload", name, plugins.names("suite") + plugins.names("workload"))
+
+
+def _parse_suite(path: Path) -> _SuiteFile:
+    try:
+        return _SuiteFile.model_validate(tomllib.loads(read_text(path)))
+    except ValidationError as error:
+        raise InputError(first_complaint(error)) from None
+
+
+def suite_description(name: str) -> str:
+    path = Path(plugins.load("suite", name))
+    with reading(path):
+        return _parse_suite(path).description
+
+
+def _read_suite(path: Path) -> list[CaseSpec]:
+    specs = []
+    with reading(path):
+        suite = _parse_suite(path)
+        for entry in suite.case:
+            workload = find_workload(entry.workload)
+            given = {k: _beside(path, workload.declared_field(k), v) for k, v in entry.fields.items()}
+            specs.append(CaseSpec(workload, given, entry.over(suite), entry.name))
+    return specs
+
+
+def _beside(suite: Path, declared: Field, value: Any) -> Sweep:
+    """Paths in a suite are relative to the suite."""
+    return Sweep(_choices(declared, value, suite.parent))
+
+
+def workloads_in(path: Path) -> list[type[Workload]]:
+    """Run a Python file, and return the workloads for which it registers an implementation."""
+    with reading(path):
+        path.open("rb").close()
+    folder = str(path.resolve().parent)
+    if folder not in sys.path:
+        sys.path.insert(0, folder)  # as Python does for a script; workers inherit it
+    before = implementations.registrations()
+    try:
+        runpy.run_path(str(path.resolve()), run_name="__kernelrace_file__")
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: {describe(error)}") from error
+    added = [workload for each, workload in implementations.registrations().items() if each not in before]
+    if not added:
+        raise InputError(f"{path} registers no implementation: decorate one with @YourWorkload.on(...)")
+    return list(dict.fromkeys(added))
+
+
+def _choices(declared: Field, value: Any, folder: Path = Path()) -> list[Any]:
+    """The values that one field sweeps over."""
+    values = list(value) if _is_sweep(declared, value) else [value]
+    if declared.input is None:
+        return values
+    choices = []
+    for each in values:
+        source = as_source(each)
+        choices += _matches(folder, source) if isinstance(source, Path) else [each]
+    return choices
+
+
+def _is_sweep(declared: Field, value: Any) -> bool:
+    """A list is a sweep unless it is itself a value of the field."""
+    if isinstance(value, Sweep):
+        return True
+    if not isinstance(value, list | tuple | range) or not value:
+        return False
+    if declared.input is not None:
+        sources = (os.PathLike, Generated) if declared.input.takes_strings else (os.PathLike, Generated, str)
+        return all(isinstance(each, sources) for each in value)
+    try:
+        declared.load(value)
+    except InputError:
+        return True
+    return False
+
+
+def _matches(folder: Path, pattern: Path) -> Sequence[Path]:
+    """The files that a glob matches. A file whose own name holds a bracket is not a glob."""
+    file, mark, columns = pattern.name.partition("#")
+    files = pattern.parent / file
+    if not glob.has_magic(str(files)) or (folder / pattern).exists() or (folder / files).exists():
+        return [folder / pattern]
+    found = sorted(glob.glob(str(files), root_dir=folder, recursive=True))  # noqa: PTH207
+    if not found:
+        raise InputError(f"no file matches {folder / files}")
+    return [folder / f"{match}{mark}{columns}" for match in found]

@@ -1,0 +1,6 @@
+"""The suites that ship with kernelrace. Each entry point is the path of a TOML file."""
+
+from pathlib import Path
+
+QUICK = Path(__file__).with_name("quick.toml")
+FULL = Path(__file__).with_name("full.toml")

@@ -1,0 +1,1 @@
+"""The workloads that ship with kernelrace. One folder holds all of each."""

@@ -1,0 +1,1 @@
+"""Finding every occurrence of many patterns in one pass over a text."""

@@ -1,0 +1,67 @@
+"""Seeded patterns and texts. `words` and `prose` share one made-up vocabulary, so that they match often."""
+
+import functools
+import string
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from kernelrace import require_memory
+from kernelrace_workloads.arrays import Bytes
+
+_VOCABULARY = 100_000
+_BY_FREQUENCY = b"etaoinshrdlcumwfgypbvkjxqz"
+_ALPHABETS = {"letters": string.ascii_lowercase.encode(), "dna": b"ACGT", "bytes": bytes(range(256))}
+Alphabet = Literal["letters", "dna", "bytes"]
+
+
+def _cut(content: Bytes, lengths: np.ndarray) -> list[bytes]:
+    data, ends = content.tobytes(), np.cumsum(lengths).tolist()
+    return [data[end - length : end] for end, length in zip(ends, lengths.tolist(), strict=True)]
+
+
+def _zipf(rng: Generator, choices: int, size: int, offset: float) -> np.ndarray:
+    weights = 1 / (np.arange(choices) + offset)
+    return rng.choice(choices, size, p=weights / weights.sum())
+
+
+@functools.cache
+def _vocabulary() -> list[bytes]:
+    rng = np.random.default_rng(0)
+    lengths = 3 + rng.poisson(4, _VOCABULARY)
+    letters = np.frombuffer(_BY_FREQUENCY, np.uint8)[_zipf(rng, len(_BY_FREQUENCY), int(lengths.sum()), 4)]
+    return _cut(letters, lengths)
+
+
+def words(rng: Generator, count: Annotated[int, Field(ge=1, le=_VOCABULARY)]) -> list[bytes]:
+    return [_vocabulary()[index] for index in rng.choice(_VOCABULARY, count, replace=False)]
+
+
+def prose(rng: Generator, size: NonNegativeInt) -> bytes:
+    """Words of the vocabulary, with frequencies that follow Zipf's law."""
+    require_memory(2 * size, f"a text of {size:,} bytes")
+    text, vocabulary = bytearray(), np.array(_vocabulary(), dtype=object)
+    while len(text) < size:
+        text += b" ".join(vocabulary[_zipf(rng, _VOCABULARY, min(size, 1 << 18), 10)]) + b"\n"
+    return bytes(text[:size])
+
+
+def random_text(rng: Generator, size: NonNegativeInt, alphabet: Alphabet = "letters") -> Bytes:
+    require_memory(10 * size, f"a text of {size:,} bytes")
+    letters = np.frombuffer(_ALPHABETS[alphabet], np.uint8)
+    return letters[rng.integers(0, len(letters), size, dtype=np.uint8)]
+
+
+def random_patterns(
+    rng: Generator, count: PositiveInt, length: PositiveInt = 8, alphabet: Alphabet = "letters"
+) -> list[bytes]:
+    """Lengths are spread evenly from half of `length` to one and a half times it."""
+    require_memory(count * (length + 64), f"a list of {count:,} patterns")
+    lengths = rng.integers(length - length // 2, length + length // 2, count, endpoint=True)
+    return _cut(random_text(rng, int(lengths.sum()), alphabet), lengths)
+
+
+PATTERNS = {"words": words, "random": random_patterns}
+TEXTS = {"prose": prose, "random": random_text}

@@ -1,0 +1,1 @@
+"""The DTW subsequence join: every query cut from one series against every window of another."""

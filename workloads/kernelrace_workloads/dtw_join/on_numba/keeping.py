@@ -1,0 +1,68 @@
+"""Which pairs are kept: those within a threshold, or each query's `top` nearest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_workloads.arrays import Floats, Ints
+from kernelrace_workloads.nearest import heap
+
+
+class Kept(NamedTuple):
+    """One query's windows so far: a heap of `top`, or where that is 0 a list of `count[0]`."""
+
+    top: int
+    threshold: float
+    distances: Floats
+    starts: Ints
+    count: Ints
+
+
+@jit
+def new_kept(top: int, threshold: float, windows: int) -> Kept:
+    size = max(1, min(top, windows) if top else windows)
+    distances = np.full(size, np.inf) if top else np.empty(size)
+    return Kept(top, threshold, distances, np.empty(size, np.int64), np.zeros(1, np.int64))
+
+
+@inline
+def furthest(kept: Kept) -> float:
+    """No window past this distance can be kept any more."""
+    return kept.distances[0] if kept.top else kept.threshold
+
+
+@jit
+def keep(kept: Kept, distance: float, start: int) -> None:
+    if kept.top:
+        heap.offer(kept.distances, kept.starts, distance, start)
+    elif distance <= kept.threshold:
+        kept.distances[kept.count[0]], kept.starts[kept.count[0]] = distance, start
+        kept.count[0] += 1
+
+
+@jit
+def hand_in(kept: Kept, query: int, rows: list[tuple[int, int, float]]) -> None:
+    """Move the windows to `rows`, which readies `kept` for the next query."""
+    for n in range(len(kept.distances) if kept.top else kept.count[0]):
+        if kept.distances[n] < np.inf:
+            rows.append((query, kept.starts[n], kept.distances[n]))
+            kept.distances[n] = np.inf
+    kept.count[0] = 0
+
+
+@jit
+def no_rows() -> list[tuple[int, int, float]]:
+    return [(np.int64(0), np.int64(0), 0.0) for _ in range(0)]  # type: ignore[misc]
+
+
+@jit
+def columns(rows: list[tuple[int, int, float]]) -> tuple[Ints, Ints, Floats]:
+    queries, starts, distances = (
+        np.empty(len(rows), np.int64),
+        np.empty(len(rows), np.int64),
+        np.empty(len(rows)),
+    )
+    for n, row in enumerate(rows):
+        queries[n], starts[n], distances[n] = row
+    return queries, starts, distances

@@ -1,0 +1,82 @@
+"""The classic formats, made on the host from canonical CSR for every backend."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kernelrace import Device, Unsupported, require_memory
+from kernelrace_workloads.arrays import Floats, Ints
+
+# ELL declines a matrix that it would pad by over this factor, once the padded size is past the second limit.
+MOST_PADDING, PADDING_MATTERS_FROM = 20, 10_000_000
+
+
+class Csr(NamedTuple):
+    starts: Ints  # where each row begins, and last where the last one ends
+    columns: Ints
+    values: Floats
+
+
+class Coo(NamedTuple):
+    """Sorted by row."""
+
+    rows: Ints
+    columns: Ints
+    values: Floats
+
+
+class Ell(NamedTuple):
+    """Every row padded to one width and stored as [position, row], so that neighbouring rows are adjacent.
+
+    Padding is a zero in column 0, and must be left out all the same: zero times an infinite x is NaN.
+    """
+
+    lengths: Ints
+    columns: Ints
+    values: Floats
+
+
+class Hyb(NamedTuple):
+    ell: Ell  # the first entries of every row
+    coo: Coo  # the rest
+
+
+def csr(matrix: csr_array) -> Csr:
+    return Csr(matrix.indptr, matrix.indices, matrix.data)
+
+
+def coo(matrix: csr_array) -> Coo:
+    rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+    return Coo(rows, matrix.indices, matrix.data)
+
+
+def ell(matrix: csr_array, device: Device) -> Ell:
+    return _split(matrix, int(np.diff(matrix.indptr).max(initial=0)), device).ell
+
+
+def hyb(matrix: csr_array, device: Device) -> Hyb:
+    """ELL as wide as a third of the rows fill, as Bell and Garland have it."""
+    longest_first = np.sort(np.diff(matrix.indptr))[::-1]
+    third = -(-len(longest_first) // 3)
+    return _split(matrix, int(longest_first[third - 1]) if third else 0, device)
+
+
+def _split(matrix: csr_array, width: int, device: Device) -> Hyb:
+    lengths = np.minimum(np.diff(matrix.indptr), width, dtype=np.int32)
+    slots = width * len(lengths)
+    padding = slots / lengths.sum() if slots else 1.0
+    if padding > MOST_PADDING and slots > PADDING_MATTERS_FROM:
+        raise Unsupported(f"ELL would pad the matrix to {padding:,.0f} times its entries")
+    require_memory(slots * (4 + matrix.data.itemsize), f"ELL, padded to {padding:,.1f} times its entries,")
+    device.note(ell_width=width, padding=padding)
+
+    entries = coo(matrix)
+    position = np.arange(matrix.nnz, dtype=np.int32) - matrix.indptr[entries.rows]
+    fits = position < width
+    places = position[fits], entries.rows[fits]
+    padded = Ell(
+        lengths, np.zeros((width, len(lengths)), np.int32), np.zeros((width, len(lengths)), matrix.dtype)
+    )
+    padded.columns[places], padded.values[places] = entries.columns[fits], entries.values[fits]
+    return Hyb(padded, Coo(*(array[~fits] for array in entries)))

@@ -1,0 +1,72 @@
+"""Launching the SpMV kernels, on CUDA and OpenCL alike."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kernelrace import Device
+from kernelrace_backends.gpu.common import GROUP
+from kernelrace_workloads.spmv import formats
+from kernelrace_workloads.spmv.workload import Spmv
+
+WARP = 32
+Run = Callable[[Any], Any]
+
+
+class Kernels:
+    def __init__(self, case: Spmv, device: Device) -> None:
+        self.device, self.rows, self.dtype = device, case.matrix.shape[0], np.dtype(case.dtype)
+        self.program = device.compile(Path(__file__).with_name("kernels.cl"), real=self.dtype, WARP=WARP)
+
+    def by_rows(self, kernel: str, *arrays: Any, threads_a_row: int = 1) -> Any:
+        y = self.device.empty(self.rows, self.dtype)
+        getattr(self.program, kernel)(self.rows * threads_a_row, self.rows, *arrays, y)
+        return y
+
+    def coo_adder(self, matrix: formats.Coo) -> Callable[[Any, Any], Any]:
+        """A function of x and y that adds the product to y, and returns y."""
+        entries, uploaded = len(matrix.values), self.device.upload(matrix)
+        groups = -(-entries // GROUP)
+        carries = self.device.empty(groups, np.int32), self.device.empty(groups, self.dtype)
+
+        def add(x: Any, y: Any) -> Any:
+            self.program.coo_add(entries, entries, *uploaded, x, y, *carries)
+            self.program.coo_add_carries(groups, groups, *carries, y)
+            return y
+
+        return add
+
+
+@Spmv.on("gpu")
+def csr(case: Spmv, device: Device) -> Run:
+    matrix = device.upload(formats.csr(case.matrix))
+    return functools.partial(Kernels(case, device).by_rows, "csr_scalar", *matrix)
+
+
+@Spmv.on("gpu")
+def csr_vector(case: Spmv, device: Device) -> Run:
+    matrix = device.upload(formats.csr(case.matrix))
+    return functools.partial(Kernels(case, device).by_rows, "csr_vector", *matrix, threads_a_row=WARP)
+
+
+@Spmv.on("gpu")
+def coo(case: Spmv, device: Device) -> Run:
+    kernels = Kernels(case, device)
+    add = kernels.coo_adder(formats.coo(case.matrix))
+    return lambda x: add(x, kernels.by_rows("clear"))
+
+
+@Spmv.on("gpu")
+def ell(case: Spmv, device: Device) -> Run:
+    matrix = device.upload(formats.ell(case.matrix, device))
+    return functools.partial(Kernels(case, device).by_rows, "ell", *matrix)
+
+
+@Spmv.on("gpu")
+def hyb(case: Spmv, device: Device) -> Run:
+    kernels, parts = Kernels(case, device), formats.hyb(case.matrix, device)
+    regular, add_rest = device.upload(parts.ell), kernels.coo_adder(parts.coo)
+    return lambda x: add_rest(x, kernels.by_rows("ell", *regular, x))
