@@ -28,7 +28,9 @@ def _tolerance(expected: NDArray[Any]) -> NDArray[Any]:
     """
     size = np.abs(expected)
     usual = size[np.isfinite(size) & (size > 0)]
-    return float(np.finfo(expected.dtype).eps) ** (2 / 3) * (size + (np.median(usual) if usual.size else 0))
+    return float(np.finfo(expected.dtype).eps) ** (2 / 3) * (
+        size + (np.quantile(usual, 0.5, method="lower") if usual.size else 0)
+    )
 
 
 def wrong_form(expected: Any, actual: Any, name: str = "answer") -> str | None:
@@ -48,15 +50,16 @@ def _form(named: dict[str, Any] | None) -> str:
     return "one array or scalar" if named is None else f"the parts ({', '.join(named)})"
 
 
-def differs(
-    expected: ArrayLike, actual: ArrayLike, name: str, tolerance: ArrayLike | None = None
-) -> str | None:
+def differs(expected: ArrayLike, actual: ArrayLike, name: str, tolerance: ArrayLike | None = None) -> str | None:
     """The first place where two arrays of one shape are further apart than `tolerance`.
 
     NaN and infinity agree only with themselves, whatever the tolerance.
     """
     expected, actual = np.asarray(expected), np.asarray(actual)
     agree = np.asarray(expected == actual)
+    if expected.dtype.kind in "iu" and actual.dtype.kind == "f":  # == would round the integers to floats
+        with np.errstate(invalid="ignore"):
+            agree &= expected == actual.astype(expected.dtype)
     if tolerance is not None and actual.dtype.kind in "biufc":
         with np.errstate(invalid="ignore", over="ignore"):
             close = np.abs(actual - expected) <= np.asarray(tolerance)

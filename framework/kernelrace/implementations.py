@@ -39,9 +39,7 @@ class Implementation:
 
 
 # Kept apart from the classes, so that sending a workload to a worker does not send every backend's code.
-_registry: weakref.WeakKeyDictionary[type, dict[tuple[str, str], Implementation]] = (
-    weakref.WeakKeyDictionary()
-)
+_registry: weakref.WeakKeyDictionary[type, dict[tuple[str, str], Implementation]] = weakref.WeakKeyDictionary()
 
 
 def register(workload: type[Workload], implementation: Implementation) -> None:

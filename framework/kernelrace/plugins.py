@@ -1,7 +1,7 @@
 """Finding workloads, backends, implementations, suites and reports: ours exactly like a third party's."""
 
 import functools
-from importlib.metadata import EntryPoint
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from stevedore.named import NamedExtensionManager
@@ -12,8 +12,13 @@ from kernelrace.errors import InputError, describe, unknown
 @functools.cache
 def _entry_points(kind: str) -> list[EntryPoint]:
     """Listed without importing any, since one broken plugin must stop nothing else."""
-    manager: NamedExtensionManager[Any] = NamedExtensionManager(f"kernelrace.{kind}s", names=[])
-    return list(dict.fromkeys(manager.list_entry_points()))
+    return list(entry_points(group=f"kernelrace.{kind}s"))
+
+
+class _Manager(NamedExtensionManager[Any]):
+    def list_entry_points(self) -> list[EntryPoint]:
+        """Not from stevedore's disk cache, which can miss a plugin installed in the last two minutes."""
+        return _entry_points(self.namespace.removeprefix("kernelrace.").removesuffix("s"))
 
 
 def names(kind: str) -> list[str]:
@@ -31,10 +36,7 @@ def load(kind: str, name: str) -> Any:
     def fail(manager: object, entry: EntryPoint, error: BaseException) -> None:
         raise InputError(f"the {kind} {name!r} does not load: {describe(error)}") from error
 
-    manager: NamedExtensionManager[Any] = NamedExtensionManager(
-        f"kernelrace.{kind}s", names=[name], on_load_failure_callback=fail
-    )
-    return manager[name].plugin
+    return _Manager(f"kernelrace.{kind}s", names=[name], on_load_failure_callback=fail)[name].plugin
 
 
 def _modules(workload: str) -> dict[str, str]:

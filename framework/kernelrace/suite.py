@@ -36,9 +36,9 @@ class Selection(BaseModel):
     """Which cells of a case to run. None leaves the choice open."""
 
     model_config = ConfigDict(extra="forbid")
-    backends: list[str] | None = Constraint(None, min_length=1)
-    variants: list[str] | None = Constraint(None, min_length=1)
-    threads: list[PositiveInt] | None = Constraint(None, min_length=1)
+    backends: list[str] | None = Constraint(default=None, min_length=1)
+    variants: list[str] | None = Constraint(default=None, min_length=1)
+    threads: list[PositiveInt] | None = Constraint(default=None, min_length=1)
     knobs: dict[str, Any] | None = None
 
     def over(self, other: "Selection") -> "Selection":
@@ -160,7 +160,7 @@ def _choices(declared: Field, value: Any, folder: Path = Path()) -> list[Any]:
     values = list(value) if _is_sweep(declared, value) else [value]
     if declared.input is None:
         return values
-    choices = []
+    choices: list[Any] = []
     for each in values:
         source = as_source(each)
         choices += _matches(folder, source) if isinstance(source, Path) else [each]

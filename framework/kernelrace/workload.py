@@ -78,9 +78,7 @@ class Workload:
 
         def register(set_up: SetUp) -> SetUp:
             variant = name or set_up.__name__.replace("_", "-")
-            implementation = implementations.Implementation(
-                set_up, variant, target, knobs or {}, threaded, pace
-            )
+            implementation = implementations.Implementation(set_up, variant, target, knobs or {}, threaded, pace)
             implementations.register(cls, implementation)
             return set_up
 
@@ -161,9 +159,7 @@ class Workload:
         for name, value in values.items():
             field = self.declared_field(name)
             if not field.per_call:
-                raise InputError(
-                    f"{name} is part of the set-up of {self.name}: prepare a new job to change it"
-                )
+                raise InputError(f"{name} is part of the set-up of {self.name}: prepare a new job to change it")
             setattr(case, name, field.load(value))
         case.admit()
         return case

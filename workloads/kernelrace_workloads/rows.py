@@ -36,9 +36,7 @@ def first_difference(expected: Record, actual: Record) -> str | None:
     """The first row in which two ordered answers differ."""
     counts = [len(next(iter(vars(answer).values()))) for answer in (expected, actual)]
     shared = min(counts)
-    unequal = np.any(
-        [column[:shared] != vars(actual)[name][:shared] for name, column in vars(expected).items()], 0
-    )
+    unequal = np.any([column[:shared] != vars(actual)[name][:shared] for name, column in vars(expected).items()], 0)
     if counts[0] == counts[1] and not unequal.any():
         return None
     row = first_true(unequal)[0] if unequal.any() else shared

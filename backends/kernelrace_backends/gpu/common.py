@@ -78,7 +78,8 @@ class Gpu(Backend):
 
     def upload(self, array: NDArray[Any]) -> Any:
         on_device = self.empty(array.shape, array.dtype)
-        on_device.set(np.asarray(array, order="C"))  # kernels know nothing of strides
+        if array.size:
+            on_device.set(np.asarray(array, order="C"))  # kernels know nothing of strides
         return on_device
 
     def download(self, value: Any) -> Any:

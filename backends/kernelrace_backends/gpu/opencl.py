@@ -47,7 +47,8 @@ class OpenCL(Gpu):
         for device in self._devices():
             runtime = f"{device.name.strip()}, {device.platform.name} {device.driver_version}"
             try:
-                self._queue = pyopencl.CommandQueue(pyopencl.Context([device]))
+                self._context = pyopencl.Context([device])  # on Intel's runtime a queue does not keep it alive
+                self._queue = pyopencl.CommandQueue(self._context)
                 self._largest_buffer = device.max_mem_alloc_size
                 self.run_test_kernel()
             except (pyopencl.Error, Unavailable) as error:
@@ -76,9 +77,7 @@ class OpenCL(Gpu):
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if size > self._largest_buffer:
             limit = self._largest_buffer / 1e9
-            raise Unsupported(
-                f"it needs a buffer of {size / 1e9:.2f} GB, and the device allows {limit:.2f} GB"
-            )
+            raise Unsupported(f"it needs a buffer of {size / 1e9:.2f} GB, and the device allows {limit:.2f} GB")
         return self._cl.array.Array(self._queue, shape, dtype)
 
     def wait(self, result: Any) -> None:
@@ -90,7 +89,7 @@ class OpenCL(Gpu):
             raise Unsupported("the device has no float64 arithmetic")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)  # some runtimes report every success
-            program = cl.Program(queue.context, source).build()
+            program = cl.Program(self._context, source).build()
 
         def find(name: str) -> Launch:
             kernel = cl.Kernel(program, name)

@@ -29,9 +29,7 @@ class Numba(Backend):
     def watch_compiler(self, record: Callable[[float], None]) -> AbstractContextManager[Any]:
         from numba.core import event
 
-        return event.install_timer(
-            "numba:compiler_lock", record
-        )  # held to compile, and to load from the cache
+        return event.install_timer("numba:compiler_lock", record)  # held to compile, and to load from the cache
 
 
 class _ThreadLimit:

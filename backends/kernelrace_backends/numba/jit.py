@@ -12,10 +12,8 @@ from kernelrace.machine import cache_folder
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
-# Lets sums be reordered and fused, which vectorising them needs. NaN and infinity keep their meaning.
-REASSOCIATE = {"reassoc", "contract"}
-# Stated outright, since a helper would otherwise inherit `fastmath` from whichever kernel called it first.
-_DEFAULTS = {"nogil": True, "error_model": "numpy", "fastmath": False}
+# Stated outright, since a helper would otherwise inherit them from whichever kernel called it first.
+_DEFAULTS = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True}
 
 
 @overload
@@ -38,6 +36,20 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     return kernel
 
 
+def leaf(function: Kernel, **options: Any) -> Kernel:
+    """A kernel that neither allocates nor returns an array.
+
+    It keeps no reference counts. They are atomic, and in a short function cost more than its work.
+    """
+    return jit(_nrt=False, **options)(function)
+
+
 def inline(function: Kernel) -> Kernel:
-    """A helper that LLVM must inline, so that its vectors stay in registers."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_DEFAULTS)(function)
+    """A leaf that only kernels call, and that LLVM must inline, so that its vectors stay in registers."""
+    hidden = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(**_DEFAULTS | hidden)(function)
+
+
+def summing(function: Kernel) -> Kernel:
+    """A leaf whose sums may be reordered and fused, as vectorising them needs. NaN and infinity keep their meaning."""
+    return leaf(function, fastmath={"reassoc", "contract"})

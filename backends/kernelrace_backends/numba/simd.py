@@ -26,9 +26,7 @@ CPU_NAME: str = numba.config.CPU_NAME or llvm.get_host_cpu_name()
 _chosen = numba.config.CPU_FEATURES
 _FEATURES = (codegen.get_host_cpu_features() if _chosen is None else _chosen).split(",")
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
-REGISTERS = (
-    32 if "+avx512f" in _FEATURES or llvm.get_process_triple().startswith(("aarch64", "arm64")) else 16
-)
+REGISTERS = 32 if "+avx512f" in _FEATURES or llvm.get_process_triple().startswith(("aarch64", "arm64")) else 16
 
 
 def lanes(dtype: DTypeLike) -> int:
@@ -67,9 +65,7 @@ def _call(builder: Any, name: str, *operands: Any) -> Any:
     """An LLVM intrinsic that takes and returns one type of vector."""
     kind = operands[0].type
     full_name = f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}"
-    function = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(kind, [kind] * len(operands)), full_name
-    )
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(operands)), full_name)
     return builder.call(function, operands)
 
 

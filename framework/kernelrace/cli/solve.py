@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from kernelrace.backend import load_backend
 from kernelrace.cli.arguments import Fields, Knobs, assignments
 from kernelrace.errors import InputError
 from kernelrace.jobs import find_workload, make_job
@@ -32,6 +34,8 @@ def command(
     found = workloads_in(Path(workload)) if workload.lower().endswith(".py") else [find_workload(workload)]
     if len(found) > 1:
         raise InputError(f"{workload} has several workloads: {', '.join(each.name for each in found)}")
+    if backend and threads and threads > 0:  # this process is ours, and some runtimes can only be told as they start
+        os.environ.update(load_backend(backend).environment(threads))
     case = found[0](**_single(fields))
     columns = case.answer_columns(make_job(case, backend, variant, threads, _single(knobs))())
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -43,17 +47,13 @@ def _single(words: Iterable[str] | None) -> dict[str, str]:
     values = assignments(words)
     for name, given in values.items():
         if len(given) > 1:
-            raise InputError(
-                f"{name} is given {len(given)} times: solve takes one case, and run takes a sweep"
-            )
+            raise InputError(f"{name} is given {len(given)} times: solve takes one case, and run takes a sweep")
     return {name: given[0] for name, given in values.items()}
 
 
 def _cells(column: Any) -> Iterator[Any]:
     column = np.asarray(column)
-    blocks = (
-        column[start : start + _ROWS_AT_ONCE].tolist() for start in range(0, len(column), _ROWS_AT_ONCE)
-    )
+    blocks = (column[start : start + _ROWS_AT_ONCE].tolist() for start in range(0, len(column), _ROWS_AT_ONCE))
     cells = itertools.chain.from_iterable(blocks)
     return cells if column.dtype.kind in "biufc" else map(_as_text, cells)
 

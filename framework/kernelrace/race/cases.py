@@ -1,19 +1,18 @@
 """Loading cases, and leaving each in a file from which every cell gets its own untouched copy."""
 
 import dataclasses
-import pickle
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from kernelrace import fingerprints
 from kernelrace.errors import InputError, describe
 from kernelrace.inputs import as_source
+from kernelrace.race.parcels import store
 from kernelrace.results import Scalar
 from kernelrace.suite import CaseSpec, Selection
 from kernelrace.workload import Workload
@@ -35,22 +34,10 @@ class StagedCase:
     operations: float
 
 
-def store(value: Any, file: Path) -> None:
-    with file.open("wb") as stream:
-        cloudpickle.dump(value, stream)
-
-
-def fetch(file: Path) -> Any:
-    with file.open("rb") as stream:
-        return pickle.load(stream)
-
-
 def stage(specs: Iterable[CaseSpec], folder: Path) -> list[StagedCase]:
     """Load every case now, so that bad input is refused before anything is timed."""
     cases = [_stage(spec, folder / f"case-{number}") for number, spec in enumerate(specs)]
-    contents = Counter(
-        (workload, name) for workload, name, _ in {(c.workload, c.name, c.digest) for c in cases}
-    )
+    contents = Counter((workload, name) for workload, name, _ in {(c.workload, c.name, c.digest) for c in cases})
     return [
         dataclasses.replace(case, name=f"{case.name} [{case.digest[:_SHORT_HASH]}]")
         if contents[case.workload, case.name] > 1  # files of one name from two folders

@@ -33,7 +33,7 @@ class Cell:
         parts = [self.case.workload.name, self.case.name, self.backend, self.variant, ",".join(settings)]
         return "/".join(filter(None, parts))
 
-    def row(self, status: Status, reason: str = "", **measured: Any) -> Row:
+    def row(self, status: Status, reason: str = "", /, **measured: Any) -> Row:
         home = Path.home()
         return Row(
             id=self.id,

@@ -12,8 +12,9 @@ from kernelrace.errors import describe
 from kernelrace.implementations import Implementation
 from kernelrace.jobs import Job
 from kernelrace.race import probes
-from kernelrace.race.cases import as_scalar, fetch
+from kernelrace.race.cases import as_scalar
 from kernelrace.race.guard import InputGuard
+from kernelrace.race.parcels import fetch
 from kernelrace.race.references import Expected
 from kernelrace.race.timing import take_samples
 from kernelrace.race.workers import Failed

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from kernelrace import fingerprints, machine, plugins
 from kernelrace.answers import map_leaves
 from kernelrace.backend import Backend
-from kernelrace.race.cases import fetch, store
+from kernelrace.race.parcels import fetch, store
 from kernelrace.workload import Sample, Workload
 
 CACHE_BYTES = 4 << 30  # past this, the references used longest ago are deleted
@@ -37,10 +37,7 @@ def _expected(case: Workload) -> Expected:
 
 def _cache_file(workload: type[Workload], digest: str) -> Path | None:
     """Only a packaged workload has one, as only there is all of the reference's code known to be in files."""
-    if (
-        workload.name not in plugins.names("workload")
-        or plugins.load("workload", workload.name) is not workload
-    ):
+    if workload.name not in plugins.names("workload") or plugins.load("workload", workload.name) is not workload:
         return None
     code = fingerprints.of_module(workload.__module__)
     return machine.cache_folder() / "references" / f"{workload.name}-{code}-{digest}" if code else None

@@ -131,7 +131,7 @@ class Race:
 def select(**choices: Any) -> Selection:
     """A selection from what a user typed, where one value may stand for a list of one."""
     try:
-        return Selection(**{k: [v] if isinstance(v, str | int) else v for k, v in choices.items()})
+        return Selection.model_validate({k: [v] if isinstance(v, str | int) else v for k, v in choices.items()})
     except ValidationError as error:
         raise InputError(first_complaint(error)) from None
 

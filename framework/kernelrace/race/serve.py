@@ -8,10 +8,10 @@ import sys
 import threading
 from typing import Any
 
-import cloudpickle
 import psutil
 
 from kernelrace.errors import Unavailable, Unsupported, describe
+from kernelrace.race.parcels import pack
 from kernelrace.race.workers import Failed
 
 
@@ -44,7 +44,7 @@ def main() -> None:
     threading.Thread(target=_die_with, args=(int(sys.argv[1]),), daemon=True).start()
     with contextlib.suppress(EOFError):
         while True:
-            pickle.dump(cloudpickle.dumps(_result(pickle.load(requests))), replies)
+            pickle.dump(pack(_result(pickle.load(requests))), replies)
             replies.flush()
 
 

@@ -13,10 +13,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cloudpickle
 import psutil
 
 from kernelrace.backend import load_backend
+from kernelrace.race.parcels import pack
 from kernelrace.results import Status
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class Worker:
         """`function(*arguments)`, run in the worker. Raises Failed if it raises, dies or takes too long."""
         assert self._process.stdin
         try:
-            request = cloudpickle.dumps((function, arguments))
+            request = pack((function, arguments))
         except Exception as error:
             raise Failed("error", f"it cannot be sent to a worker process: {error}") from error
         try:
@@ -113,9 +113,7 @@ class Pool:
         self._folder = folder
         self._workers: dict[tuple[str | None, int], Worker] = {}
 
-    def ask(
-        self, backend: str | None, threads: int, limit_s: float, function: Callable[..., T], *arguments: Any
-    ) -> T:
+    def ask(self, backend: str | None, threads: int, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
         key = (backend, threads)
         if key not in self._workers:
             environment = load_backend(backend).environment(threads) if backend else {}

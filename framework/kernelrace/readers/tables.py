@@ -44,7 +44,7 @@ class Table:
         if self.has_header and selector in self.names:
             chosen: Sequence[int] = [c for c in positions if self.names[c] == selector]
         elif span := re.fullmatch(r"(-?\d+)?:(-?\d+)?", selector):
-            chosen = positions[slice(*(end and int(end) for end in span.groups()))]
+            chosen = positions[int(span[1] or 0) : int(span[2] or len(positions))]
         elif re.fullmatch(r"-?\d+", selector) and -len(positions) <= int(selector) < len(positions):
             chosen = [int(selector)]
         else:
@@ -118,31 +118,38 @@ def _is_one_number(line: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d+(,\d+([eE][-+]?\d+)?)?", line.strip()))
 
 
-def _preamble(rows: Sequence[list[str]], width: int) -> int:
-    """How many rows of titles and header stand above the data."""
-    head = rows[:_SNIFFED_LINES]
-    numeric = [c for c in range(width) if any(len(row) == width and _looks_numeric(row[c]) for row in head)]
-    if not numeric:
-        return next(n for n, row in enumerate(rows) if len(row) == width)
+def _first_data_row(rows: Sequence[list[str]], width: int, selector: str | None) -> int:
+    """Above it stand titles, and a header: a row with names over the columns of numbers."""
+    full = [n for n, row in enumerate(rows[:_SNIFFED_LINES]) if len(row) == width]
+    numeric = [c for c in range(width) if any(_looks_numeric(rows[n][c]) for n in full)]
+    if not numeric:  # among words, only being asked for by name marks a header
+        return full[0] + (selector in [cell.strip() for cell in rows[full[0]]])
 
     def is_data(row: list[str]) -> bool:
+        """Damaged rows count, so that they are refused and not passed over."""
         if len(row) != width:
-            return all(_looks_numeric(cell) for cell in row if cell.strip())  # ragged, and refused later
-        cells = [row[c].strip() for c in numeric]
-        damaged = any(cell[:1].isdigit() or (cell and cell.lower() in _MISSING) for cell in cells)
-        return any(map(_looks_numeric, cells)) or damaged
+            return all(_looks_numeric(cell) for cell in row if cell.strip())
+        cells = [cell for c in numeric if (cell := row[c].strip())]
+        damaged = [cell[0].isdigit() or cell.lower() in _MISSING for cell in cells]
+        return any(map(_looks_numeric, cells)) or (bool(cells) and all(damaged))
 
     start = next(n for n, row in enumerate(rows) if is_data(row))
-    # pandas names unnamed columns 0, 1, 2, ... Beside an index, or in full, that is a header and not a point.
-    counted = [str(n) for n in range(width)]
-    if rows[start] == ["", *counted[:-1]] or (rows[start] == counted and width > 2 and _unlike(rows, start)):
-        return start + 1
-    return start
+    while start and len(rows[start - 1]) == width and not any(rows[start - 1][c].strip() for c in numeric):
+        start -= 1  # a row with none of its numbers
+    return start + _is_numbered_header(rows[start : start + _SNIFFED_LINES])
 
 
-def _unlike(rows: Sequence[list[str]], start: int) -> bool:
-    """Whether the next row has fractions, which a row of whole numbers would be written with too."""
-    return any("." in cell for row in rows[start + 1 : start + 2] for cell in row)
+def _is_numbered_header(rows: Sequence[list[str]]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2, ... and writes every value below with a decimal mark."""
+    counted = [str(n) for n in range(len(rows[0]))]
+    if rows[0] == ["", *counted[:-1]]:
+        return True
+    below = [cell.strip("+- ") for row in rows[1:] for cell in row]
+    if rows[0] != counted or len(counted) == 1 or not below or any(map(str.isdigit, below)):
+        return False
+    if len(counted) == 2:
+        raise InputError("its first row, 0 and 1, may be a header or a point. Delete it, or write 0.0 and 1.0")
+    return True
 
 
 def read_table(path: Path, selector: str | None = None, text: bool = False) -> Table:
@@ -160,7 +167,7 @@ def read_table(path: Path, selector: str | None = None, text: bool = False) -> T
     if len(rows) != len(lines):
         raise InputError("a quoted cell runs past the end of its line")
     width = _usual_width(rows[:_SNIFFED_LINES])
-    start = _preamble(rows, width)
+    start = _first_data_row(rows, width, selector)
     has_header = start > 0 and len(rows[start - 1]) == width
     for number, row in zip(numbers[start:], rows[start:], strict=True):
         if len(row) != width:
@@ -175,9 +182,7 @@ def read_table(path: Path, selector: str | None = None, text: bool = False) -> T
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith(_COMMENTS) and not re.match(
-        r"#[A-Z/0]+[!?A]\s*([,;\t]|$)", line
-    )  # not Excel's #N/A
+    return line.startswith(_COMMENTS) and not re.match(r"#[A-Z/0]+[!?A]\s*([,;\t]|$)", line)  # not Excel's #N/A
 
 
 def _is_filler(name: str, cells: Sequence[str], column: int) -> bool:

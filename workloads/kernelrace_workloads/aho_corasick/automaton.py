@@ -57,9 +57,7 @@ def build(case: AhoCorasick, device: Device, compact: bool = False) -> Automaton
     device.note(states=len(labels), table_bytes=4 * cells)
     table = np.empty((len(labels), columns), np.uint32)
     counts = _fill(table, children, labels, first, following)
-    return Automaton(
-        table.ravel(), classes, columns, counts, first, following, lengths, int(lengths.max()) - 1
-    )
+    return Automaton(table.ravel(), classes, columns, counts, first, following, lengths, int(lengths.max()) - 1)
 
 
 @jit

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from kernelrace import require_memory
+from kernelrace.generators import Generators
 from kernelrace_workloads.arrays import Bytes
 
 _VOCABULARY = 100_000
@@ -63,5 +64,5 @@ def random_patterns(
     return _cut(random_text(rng, int(lengths.sum()), alphabet), lengths)
 
 
-PATTERNS = {"words": words, "random": random_patterns}
-TEXTS = {"prose": prose, "random": random_text}
+PATTERNS: Generators = {"words": words, "random": random_patterns}
+TEXTS: Generators = {"prose": prose, "random": random_text}

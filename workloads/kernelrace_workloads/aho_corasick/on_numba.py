@@ -12,7 +12,7 @@ import numpy as np
 from numba import int64, uint32, uint64, uintp
 
 from kernelrace import Device, Record
-from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_backends.numba.jit import inline, jit, leaf
 from kernelrace_backends.numba.threads import in_threads, ranges
 from kernelrace_workloads.aho_corasick import automaton
 from kernelrace_workloads.aho_corasick.automaton import NONE, Automaton
@@ -42,10 +42,8 @@ def _note(hits: Ints, found: int, position: int, cell: int) -> int:
     return found + int64(cell & 1)
 
 
-@jit
-def _scan_one(
-    built: Automaton, text: Bytes, origin: int, begin: int, end: int, hits: Ints, found: int
-) -> int:
+@leaf
+def _scan_one(built: Automaton, text: Bytes, origin: int, begin: int, end: int, hits: Ints, found: int) -> int:
     table, classes, cell = built.table, built.classes, uint32(0)
     for at in range(max(0, begin - built.overlap), begin):
         cell = _advance(table, classes, cell, text[at])
@@ -56,9 +54,7 @@ def _scan_one(
 
 
 @jit
-def _scan_streams(
-    built: Automaton, text: Bytes, origin: int, begin: int, chunk: int, hits: Ints, found: int
-) -> int:
+def _scan_streams(built: Automaton, text: Bytes, origin: int, begin: int, chunk: int, hits: Ints, found: int) -> int:
     table, classes, cells = built.table, built.classes, np.zeros(STREAMS, np.uint32)
     for at in range(begin - built.overlap, begin):
         for stream in range(STREAMS):
@@ -91,7 +87,7 @@ def _hits(built: Automaton, text: Bytes, begin: int, end: int, chunk: int) -> tu
     return kept, matches
 
 
-@jit
+@leaf
 def _write_matches(built: Automaton, hits: Ints, origin: int, starts: Ints, patterns: Ints) -> None:
     first, following, lengths, found = built.first, built.following, built.lengths, 0
     for hit in hits:

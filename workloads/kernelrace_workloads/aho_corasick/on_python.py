@@ -11,9 +11,7 @@ from kernelrace_workloads.aho_corasick.workload import AhoCorasick
 def table(case: AhoCorasick, device: Device) -> Callable[[list[int]], Record]:
     built = automaton.build(case, device)
     cells = built.table.data  # a memoryview: as a list, a large table would take ten times the memory
-    classes, first, following, lengths = device.upload(
-        (built.classes, built.first, built.following, built.lengths)
-    )
+    classes, first, following, lengths = device.upload((built.classes, built.first, built.following, built.lengths))
 
     def run(text: list[int]) -> Record:
         starts, patterns, cell = [], [], 0

@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 import numpy as np
+from numba import int64
 
 from kernelrace import Record
-from kernelrace_backends.numba.jit import jit
+from kernelrace_backends.numba.jit import jit, leaf
 from kernelrace_workloads.aho_corasick.inputs import Patterns
 from kernelrace_workloads.arrays import Bytes, Ints
 
@@ -17,13 +18,13 @@ def find_all(patterns: Patterns, text: Bytes, ignore_case: bool) -> Record:
     edges = np.append(0, patterns.ends)
     words = [content[start:end] for start, end in pairwise(edges.tolist())]
     order = np.array(sorted(range(len(words)), key=words.__getitem__))
-    arrays = (np.frombuffer(data, np.uint8) for data in (content, haystack))
-    start, rank = _search(*arrays, edges[:-1][order], np.diff(edges)[order]).reshape(-1, 2).T
+    letters, text = (np.frombuffer(data, np.uint8) for data in (content, haystack))
+    start, rank = _search(letters, text, edges[:-1][order], np.diff(edges)[order]).reshape(-1, 2).T
     by_place = np.lexsort((order[rank], start))
     return Record(start=start[by_place], pattern=order[rank][by_place])
 
 
-@jit
+@leaf
 def _first_at_least(content: Bytes, begins: Ints, low: int, high: int, depth: int, byte: int) -> int:
     while low < high:
         middle = (low + high) // 2
@@ -37,11 +38,11 @@ def _first_at_least(content: Bytes, begins: Ints, low: int, high: int, depth: in
 @jit
 def _search(content: Bytes, text: Bytes, begins: Ints, lengths: Ints) -> Ints:
     """The start of each match, and the pattern's place in sorted order, in turn."""
-    found = []
+    found: list[int] = []
     for start in range(len(text)):
         low, high, depth = 0, len(begins), 0  # the patterns that begin with the `depth` bytes read
         while low < high and start + depth < len(text):
-            byte = np.int64(text[start + depth])
+            byte = int64(text[start + depth])
             low = _first_at_least(content, begins, low, high, depth, byte)
             high = _first_at_least(content, begins, low, high, depth, byte + 1)
             depth += 1

@@ -27,17 +27,15 @@ def disagreement(case: DtwJoin, solved: Ints, right: Record, actual: Record) -> 
     true = reference.distances(case, query, actual.b_start)
     if problem := differs(true, actual.distance, "distance", _rounding(case, actual.length, true)):
         return problem
-    if case.top:
-        counts = np.minimum(case.windows(), min(case.top, len(case.searched)))
+    if case.threshold is None:
+        counts = np.minimum(case.windows(), min(case.top or 1, len(case.searched)))
         if problem := differs(counts, np.bincount(query, minlength=len(counts)), "pairs of query"):
             return problem
     elif (over := true - _rounding(case, actual.length, true) > case.threshold).any():
         return f"{_pair(actual, first_true(over)[0])} is past the threshold {case.threshold}"
     for number in solved:
         start = case.starts[number]
-        wanted, given = (
-            slice(*np.searchsorted(each.a_start, [start, start + 1])) for each in (right, actual)
-        )
+        wanted, given = (slice(*np.searchsorted(each.a_start, [start, start + 1])) for each in (right, actual))
         if not np.array_equal(right.b_start[wanted], actual.b_start[given]):
             want = dict(zip(right.b_start[wanted].tolist(), right.distance[wanted].tolist(), strict=True))
             got = dict(zip(actual.b_start[given].tolist(), true[given].tolist(), strict=True))
@@ -68,9 +66,7 @@ def _rounding(case: DtwJoin, length: Ints, distance: Floats) -> Floats:
     """A path sums under 2n terms. Normalising moves each value by n roundings at most, whatever the distance."""
     limits = np.finfo(np.float64)
     floor = 4 * np.sqrt(length) if case.normalize else 0
-    return 2 * (length + 8) * limits.eps * (distance + floor) + np.sqrt(
-        2 * length * limits.smallest_subnormal
-    )
+    return 2 * (length + 8) * limits.eps * (distance + floor) + np.sqrt(2 * length * limits.smallest_subnormal)
 
 
 def _wrong_windows(case: DtwJoin, query: int, want: dict[int, float], got: dict[int, float]) -> str | None:

@@ -9,9 +9,7 @@ from kernelrace_workloads.arrays import Floats, Ints
 
 def by_length(series: Floats, length: int, step: int) -> tuple[Ints, Ints]:
     if length > len(series):
-        raise InputError(
-            f"there is nothing to compare: length is {length:,}, and a has {len(series):,} points"
-        )
+        raise InputError(f"there is nothing to compare: length is {length:,}, and a has {len(series):,} points")
     starts = np.arange(0, len(series) - length + 1, min(step, len(series)))
     return starts, np.full(len(starts), length)
 

@@ -31,9 +31,7 @@ def noise(rng: Generator, size: PositiveInt) -> Floats:
     return normal(rng, size)
 
 
-def beats(
-    rng: Generator, size: PositiveInt, period: PositiveInt = 80, jitter: NonNegativeFloat = 0.05
-) -> Floats:
+def beats(rng: Generator, size: PositiveInt, period: PositiveInt = 80, jitter: NonNegativeFloat = 0.05) -> Floats:
     """A repeating shape whose tempo drifts, like a heartbeat."""
     phase = 2 * np.pi * np.arange(size) / period + 0.05 * walk(rng, size)
     return np.sin(phase) + 0.3 * np.sin(3 * phase + 1) + jitter * normal(rng, size)

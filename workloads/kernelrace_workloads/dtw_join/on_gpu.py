@@ -55,9 +55,7 @@ class Join:
         self.program.measure_windows(windows, series, windows, shape.length, *moments)
         for batch in batches(len(shape.queries), max(windows, 3 * shape.length)):
             queries = shape.queries[batch.start : batch.stop]
-            row, start, distance = self._search_batch(
-                shape, queries, windows, (series, windows, *moments, self_join)
-            )
+            row, start, distance = self._search_batch(shape, queries, windows, (series, windows, *moments, self_join))
             yield queries[row], start, distance
 
     def _search_batch(self, shape: Shape, numbers: Ints, windows: int, searched: tuple[Any, ...]) -> Found:
@@ -75,23 +73,15 @@ class Join:
         scratch, matrix = device.empty((groups, length + 1, GROUP)), device.empty((count, windows))
 
         def warp(band: tuple[Any, Any], limits: Any = None) -> None:
-            pruning = (
-                (False, envelope, envelope, 0)
-                if limits is None
-                else (True, envelope, limits, limits.shape[1])
-            )
-            program.warp(
-                groups * GROUP, queries, starts, count, length, *band, *searched, *pruning, scratch, matrix
-            )
+            pruning = (False, envelope, envelope, 0) if limits is None else (True, envelope, limits, limits.shape[1])
+            program.warp(groups * GROUP, queries, starts, count, length, *band, *searched, *pruning, scratch, matrix)
 
         if not self.prune:
             warp(shape.band)
         else:
             program.envelopes(count * length, queries, count, length, *shape.band, envelope)
             if case.threshold is None:
-                warp(
-                    shape.diagonal
-                )  # no path is longer than the diagonal, so its `top` nearest set the limit
+                warp(shape.diagonal)  # no path is longer than the diagonal, so its `top` nearest set the limit
                 warp(shape.band, self._nearest(matrix).distance)
             else:
                 warp(shape.band, device.upload(np.full((count, 1), case.threshold)))

@@ -49,9 +49,7 @@ def search(
     case: DtwJoin, query: Series, band: Band, b: Series, starts: list[int], prune: bool
 ) -> list[tuple[float, int]]:
     """The negated distance and start of each window that is kept. For `top`, they are a heap, worst first."""
-    envelope = (
-        [(min(query[low : high + 1]), max(query[low : high + 1])) for low, high in band] if prune else []
-    )
+    envelope = [(min(query[low : high + 1]), max(query[low : high + 1])) for low, high in band] if prune else []
     furthest = math.inf if case.threshold is None else case.threshold
     kept: list[tuple[float, int]] = []
     for start in starts:
@@ -76,9 +74,7 @@ def _join(case: DtwJoin, device: Device, prune: bool) -> Run:
         for start, length, at in zip(starts, lengths, bands, strict=True):
             query = normalised(a[start : start + length]) if case.normalize else a[start : start + length]
             band = list(zip(lows[at : at + length], highs[at : at + length], strict=True))
-            windows = [
-                s for s in range(len(series) - length + 1) if b is not None or abs(s - start) >= length
-            ]
+            windows = [s for s in range(len(series) - length + 1) if b is not None or abs(s - start) >= length]
             for distance, window in search(case, query, band, series, windows, prune):
                 answer.a_start.append(start)
                 answer.length.append(length)

@@ -45,11 +45,7 @@ def _distances(a: Floats, b: Floats, pairs: Ints, itakura: bool, normalize: bool
     for n in prange(len(pairs)):
         a_start, b_start, length, radius = pairs[n]
         p, q = a[a_start : a_start + length], b[b_start : b_start + length]
-        out[n] = (
-            _dtw(_normalised(p), _normalised(q), radius, itakura)
-            if normalize
-            else _dtw(p, q, radius, itakura)
-        )
+        out[n] = _dtw(_normalised(p), _normalised(q), radius, itakura) if normalize else _dtw(p, q, radius, itakura)
     return out
 
 

@@ -44,9 +44,7 @@ class DtwJoin(kr.Workload):
         if self.step and not self.length:
             raise kr.InputError("step needs length: without it, queries are cut at extrema")
         if self.constraint != "sakoe-chiba" and (self.radius, self.band) != (None, None):
-            raise kr.InputError(
-                f"radius and band are for sakoe-chiba only, not for constraint={self.constraint}"
-            )
+            raise kr.InputError(f"radius and band are for sakoe-chiba only, not for constraint={self.constraint}")
         if self.constraint == "sakoe-chiba" and (self.radius, self.band) == (None, None):
             self.band = DEFAULT_BAND
         if self.threshold is None:
@@ -63,14 +61,10 @@ class DtwJoin(kr.Workload):
         """Each query's greatest |i - j|."""
         distinct, which = np.unique(self.lengths, return_inverse=True)
         if self.band is not None:
-            share = Fraction(
-                repr(self.band)
-            )  # the decimal as it was typed: in floats, 0.29 * 100 is 28.99...
+            share = Fraction(repr(self.band))  # the decimal as it was typed: in floats, 0.29 * 100 is 28.99...
             radii = [math.floor(share * length) for length in distinct.tolist()]
         else:
-            radii = [
-                length if self.radius is None else min(self.radius, length) for length in distinct.tolist()
-            ]
+            radii = [length if self.radius is None else min(self.radius, length) for length in distinct.tolist()]
         return np.minimum(radii, distinct - 1)[which]
 
     def admit(self) -> None:
@@ -103,9 +97,7 @@ class DtwJoin(kr.Workload):
         affordable = max(1, int(len(self.starts) * FULL_REFERENCE_CELLS / self.operations()))
         if affordable >= len(self.starts):
             return None
-        chosen = np.sort(
-            np.random.default_rng(0).choice(len(self.starts), -(-affordable // 2), replace=False)
-        )
+        chosen = np.sort(np.random.default_rng(0).choice(len(self.starts), -(-affordable // 2), replace=False))
         return kr.Sample(chosen, reference.solve(self, chosen))
 
     def finish(self, answer: Any) -> kr.Record:
@@ -114,14 +106,10 @@ class DtwJoin(kr.Workload):
         if not length.shape == distance.shape == a_start.shape:
             raise ValueError("the answer's columns differ in length")
         order = np.lexsort((b_start, a_start))
-        return kr.Record(
-            a_start=a_start[order], length=length[order], b_start=b_start[order], distance=distance[order]
-        )
+        return kr.Record(a_start=a_start[order], length=length[order], b_start=b_start[order], distance=distance[order])
 
     def disagreement(self, expected: kr.Record | kr.Sample, actual: Any) -> str | None:
-        solved, right = (
-            expected if isinstance(expected, kr.Sample) else (np.arange(len(self.starts)), expected)
-        )
+        solved, right = expected if isinstance(expected, kr.Sample) else (np.arange(len(self.starts)), expected)
         return agreement.disagreement(self, solved, right, actual)
 
     def other_values(self) -> dict[str, Any]:
@@ -135,18 +123,12 @@ class DtwJoin(kr.Workload):
     def operations(self) -> float:
         """The cells of every pair."""
         lengths, radii = self.lengths.astype(float), self.radii.astype(float)
-        cells = (
-            lengths**2 / 3
-            if self.constraint == "itakura"
-            else lengths * (2 * radii + 1) - radii * (radii + 1)
-        )
+        cells = lengths**2 / 3 if self.constraint == "itakura" else lengths * (2 * radii + 1) - radii * (radii + 1)
         return float(self.windows() @ (cells + lengths))
 
     def pairs(self, query: Any, b_start: Any, distance: Any) -> kr.Record:
         """The answer's rows, from the number of each one's query."""
-        return kr.Record(
-            a_start=self.starts[query], length=self.lengths[query], b_start=b_start, distance=distance
-        )
+        return kr.Record(a_start=self.starts[query], length=self.lengths[query], b_start=b_start, distance=distance)
 
 
 def require_room(pairs: int) -> None:

@@ -18,8 +18,8 @@ from kernelrace.inputs import as_numbers, require_finite
 from kernelrace.readers.arrays import read_npy
 from kernelrace.readers.files import extension, read_bytes, split_selector
 from kernelrace.readers.tables import read_table
-from kernelrace_workloads.knn import ucr
 from kernelrace_workloads.arrays import LARGEST, Floats
+from kernelrace_workloads.knn import ucr
 
 _VECS = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
 _IDX_NAME = re.compile(r"[-._]idx\d*([-._][a-z]+\d*)?(\.(gz|bz2|xz|zst))?$|\.ubyte(\.gz)?$", re.IGNORECASE)
@@ -30,9 +30,7 @@ def _read_vecs(content: bytes, dtype: str) -> NDArray[Any]:
     """Each vector is its length as an int32, and then its values."""
     dims = int.from_bytes(content[:4], "little", signed=True)
     if dims <= 0 or len(content) % (size := 4 + dims * np.dtype(dtype).itemsize):
-        raise InputError(
-            f"{len(content):,} bytes are not whole vectors of {dims} values: is the file truncated?"
-        )
+        raise InputError(f"{len(content):,} bytes are not whole vectors of {dims} values: is the file truncated?")
     records = np.frombuffer(content, [("dims", "<i4"), ("values", dtype, (dims,))], len(content) // size)
     if (odd := records["dims"] != dims).any():
         raise InputError(f"vector {first_true(odd)[0]} does not have {dims} values, as the first does")
@@ -46,9 +44,7 @@ def _read_idx(content: bytes) -> NDArray[Any]:
     start, dtype = 4 + 4 * content[3], np.dtype(_IDX_TYPES[content[2]])
     shape = [int.from_bytes(content[at : at + 4], "big") for at in range(4, start, 4)]
     if len(content) != (size := start + math.prod(shape) * dtype.itemsize):
-        raise InputError(
-            f"the header promises {size:,} bytes, and there are {len(content):,}: is it truncated?"
-        )
+        raise InputError(f"the header promises {size:,} bytes, and there are {len(content):,}: is it truncated?")
     return np.frombuffer(content, dtype, offset=start).reshape(shape[0], math.prod(shape[1:]))
 
 
@@ -58,11 +54,7 @@ def _read_binary(path: Path) -> NDArray[Any] | None:
         return read_npy(path)
     if kind in _VECS:
         return _read_vecs(read_bytes(path), _VECS[kind])
-    return (
-        _read_idx(read_bytes(path))
-        if kind not in (".csv", ".tsv", ".txt") and _IDX_NAME.search(path.name)
-        else None
-    )
+    return _read_idx(read_bytes(path)) if kind not in (".csv", ".tsv", ".txt") and _IDX_NAME.search(path.name) else None
 
 
 def read_points(path: Path) -> NDArray[Any]:
@@ -85,12 +77,21 @@ def read_labels(path: Path) -> Any:
     if (array := _read_binary(path)) is not None:
         return array
     if ucr.is_ucr(path):
-        return ucr.read(path).labels
+        return _typed(ucr.read(path).labels)
     file, selector = split_selector(path)
     table = read_table(file, selector, text=True)
     if len(table.columns) != 1:
         raise InputError(f"name the column of labels, as in {file.name}#0 or {file.name}#-1")
-    return [cell.strip() for cell in table.columns[0]]
+    return _typed([cell.strip() for cell in table.columns[0]])
+
+
+def _typed(labels: list[str]) -> list[Any]:
+    """Numbers if all are written as numbers are. A label such as 007 is text."""
+    distinct = set(labels)
+    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", label) for label in distinct):
+        return list(map(int, labels))
+    decimals = all(re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", label) for label in distinct)
+    return list(map(float, labels)) if decimals and len(set(map(float, distinct))) == len(distinct) else labels
 
 
 def as_labels(value: Any) -> NDArray[Any]:
@@ -117,9 +118,7 @@ def clusters(
 ) -> Floats:
     """Points around centres that depend on the sizes alone, so that `train` and `queries` share them."""
     around = normal(np.random.default_rng(0), centres, cols)
-    return (spread * normal(rng, rows, cols) + around[rng.integers(0, centres, rows)]).astype(
-        dtype, copy=False
-    )
+    return (spread * normal(rng, rows, cols) + around[rng.integers(0, centres, rows)]).astype(dtype, copy=False)
 
 
 POINTS = Input(read_points, as_points, {**ARRAYS, "clusters": clusters})

@@ -9,7 +9,7 @@ from numba import prange
 from numpy.typing import NDArray
 
 from kernelrace import Record
-from kernelrace_backends.numba.jit import jit
+from kernelrace_backends.numba.jit import jit, leaf
 from kernelrace_workloads.arrays import Floats, Ints
 
 _PAIRS_AT_ONCE = 1 << 22
@@ -42,7 +42,7 @@ def _distances(train: Floats, queries: Floats, index: Ints, manhattan: bool, cos
     return out
 
 
-@jit
+@leaf
 def _distance(p: Floats, q: Floats, manhattan: bool, cosine: bool) -> float:
     total = pp = qq = 0.0
     for i in range(len(p)):
@@ -72,7 +72,7 @@ def votes(labels: NDArray[Any], index: Ints) -> NDArray[Any]:
     winners = []
     for row in labels[index].tolist():
         hands = Counter(row)
-        winners.append(min(hands, key=lambda label: (-hands[label], place[label])))  # noqa: B023
+        winners.append(min(hands, key=lambda label: (-hands[label], place[label])))
     return np.array(winners, labels.dtype)
 
 

@@ -44,8 +44,6 @@ def _read_ts(text: str) -> Labelled:
         except ValueError as error:
             raise InputError(f"line {number}: {error}") from None
         if len(series[-1]) != len(series[0]):
-            raise InputError(
-                f"line {number} has {len(series[-1])} values, and the first has {len(series[0])}"
-            )
+            raise InputError(f"line {number} has {len(series[-1])} values, and the first has {len(series[0])}")
         labels += rest
     return Labelled(np.array(series), labels)

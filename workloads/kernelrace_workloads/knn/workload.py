@@ -37,9 +37,7 @@ class Knn(kr.Workload):
         if self.k > len(self.train):
             raise kr.InputError(f"k is {self.k}, but train has only {len(self.train)} rows")
         if self.labels is not None and len(self.labels) != len(self.train):
-            raise kr.InputError(
-                f"there are {len(self.labels):,} labels for {len(self.train):,} rows of train"
-            )
+            raise kr.InputError(f"there are {len(self.labels):,} labels for {len(self.train):,} rows of train")
         self.metric_code = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}[self.metric]
         self.ballots = None if self.labels is None else voting.ballots(self.labels)
         if self.metric == "cosine":
@@ -62,9 +60,7 @@ class Knn(kr.Workload):
         affordable = max(1, int(FULL_REFERENCE_OPERATIONS / self.train.size))
         if affordable >= len(self.queries):
             return None
-        chosen = np.sort(
-            np.random.default_rng(0).choice(len(self.queries), -(-affordable // 2), replace=False)
-        )
+        chosen = np.sort(np.random.default_rng(0).choice(len(self.queries), -(-affordable // 2), replace=False))
         return kr.Sample(chosen, self.with_values({"queries": self.queries[chosen]}).reference())
 
     def finish(self, answer: Any) -> kr.Record:
@@ -76,18 +72,14 @@ class Knn(kr.Workload):
         """Every reported distance is recomputed. A neighbour may differ only in a tie that rounding decides."""
         solved, right = expected if isinstance(expected, kr.Sample) else (slice(None), expected)
         shape = np.broadcast_to(0, (len(self.queries), self.k))
-        if problem := wrong_form(shape, actual.index, "index") or wrong_form(
-            shape, actual.distance, "distance"
-        ):
+        if problem := wrong_form(shape, actual.index, "index") or wrong_form(shape, actual.distance, "distance"):
             return problem
         index = actual.index
         invalid = (index < 0) | (index >= len(self.train))
         invalid[:, 1:] |= np.diff(np.sort(index)) == 0
         if invalid.any():
             query = first_true(invalid)[0]
-            return (
-                f"index[{query}]: expected {self.k} different rows of train, got {index[query, :10].tolist()}"
-            )
+            return f"index[{query}]: expected {self.k} different rows of train, got {index[query, :10].tolist()}"
         true = reference.distances_to(self.train, self.queries, index, self.metric)
         tolerance = self._rounding(true)
         whole = kr.Record(index=index.copy(), distance=np.sort(true))
@@ -124,9 +116,7 @@ class Knn(kr.Workload):
 
     def other_values(self) -> dict[str, Any]:
         """Points between training rows."""
-        pairs = np.random.default_rng(1).integers(
-            0, len(self.train), (2, min(len(self.queries), _OTHER_QUERIES))
-        )
+        pairs = np.random.default_rng(1).integers(0, len(self.train), (2, min(len(self.queries), _OTHER_QUERIES)))
         return {"queries": np.average(self.train[pairs], axis=0, weights=[3, 1])}
 
     def work(self) -> dict[str, float]:

@@ -3,7 +3,7 @@
 Start it with every distance infinite. Candidates may come in any order.
 """
 
-from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_backends.numba.jit import inline, leaf
 from kernelrace_workloads.arrays import Floats, Ints
 
 
@@ -12,13 +12,11 @@ def _nearer(distance: float, index: int, other_distance: float, other_index: int
     return distance < other_distance or (distance == other_distance and index < other_index)
 
 
-@jit
+@leaf
 def _replace_worst(distances: Floats, indices: Ints, size: int, distance: float, index: int) -> None:
     place, child = 0, 1
     while child < size:
-        if child + 1 < size and _nearer(
-            distances[child], indices[child], distances[child + 1], indices[child + 1]
-        ):
+        if child + 1 < size and _nearer(distances[child], indices[child], distances[child + 1], indices[child + 1]):
             child += 1
         if not _nearer(distance, index, distances[child], indices[child]):
             break
@@ -33,7 +31,7 @@ def offer(distances: Floats, indices: Ints, distance: float, index: int) -> None
         _replace_worst(distances, indices, len(distances), distance, index)
 
 
-@jit
+@leaf
 def sort(distances: Floats, indices: Ints) -> None:
     """Turn the heap into a list with the nearest first."""
     for size in range(len(distances) - 1, 0, -1):

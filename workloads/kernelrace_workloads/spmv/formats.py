@@ -75,8 +75,6 @@ def _split(matrix: csr_array, width: int, device: Device) -> Hyb:
     position = np.arange(matrix.nnz, dtype=np.int32) - matrix.indptr[entries.rows]
     fits = position < width
     places = position[fits], entries.rows[fits]
-    padded = Ell(
-        lengths, np.zeros((width, len(lengths)), np.int32), np.zeros((width, len(lengths)), matrix.dtype)
-    )
+    padded = Ell(lengths, np.zeros((width, len(lengths)), np.int32), np.zeros((width, len(lengths)), matrix.dtype))
     padded.columns[places], padded.values[places] = entries.columns[fits], entries.values[fits]
     return Hyb(padded, Coo(*(array[~fits] for array in entries)))

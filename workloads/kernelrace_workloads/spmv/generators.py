@@ -30,14 +30,10 @@ def _scattered(rng: Generator, lengths: Ints, columns: int) -> sparse.csr_array:
     return _filled(rng, sparse.coo_array((np.ones(len(rows)), places), shape=(len(lengths), columns)))
 
 
-def stencil(
-    rng: Generator, side: PositiveInt, dims: Annotated[int, Field(ge=1, le=3)] = 2
-) -> sparse.csr_array:
+def stencil(rng: Generator, side: PositiveInt, dims: Annotated[int, Field(ge=1, le=3)] = 2) -> sparse.csr_array:
     """Each point of a grid with all its neighbours: 3, 9 or 27 entries a row."""
     require_size(side**dims, side**dims, (3 * side) ** dims)
-    return _filled(
-        rng, functools.reduce(functools.partial(sparse.kron, format="csr"), [_band(side, 1)] * dims)
-    )
+    return _filled(rng, functools.reduce(functools.partial(sparse.kron, format="csr"), [_band(side, 1)] * dims))
 
 
 def banded(rng: Generator, rows: PositiveInt, reach: NonNegativeInt = 5) -> sparse.csr_array:
@@ -53,9 +49,7 @@ def uniform(
     return _scattered(rng, rng.poisson(per_row, rows), cols or rows)
 
 
-def power_law(
-    rng: Generator, rows: PositiveInt, exponent: Annotated[float, Field(gt=1)] = 2.0
-) -> sparse.csr_array:
+def power_law(rng: Generator, rows: PositiveInt, exponent: Annotated[float, Field(gt=1)] = 2.0) -> sparse.csr_array:
     """Many short rows and a few very long ones, as in a graph of links."""
     require_size(rows, rows, rows)
     return _scattered(rng, np.minimum(rng.zipf(exponent, rows), rows), rows)

@@ -50,9 +50,7 @@ def _from_matlab(content: bytes) -> Any:
     if "Problem" in variables:
         problem = variables["Problem"][0, 0]
         matrix = as_csr(problem["A"]).tocoo()
-        zeros = as_csr(
-            problem["Zeros"] if "Zeros" in problem.dtype.names else sparse.coo_array(matrix.shape)
-        ).tocoo()
+        zeros = as_csr(problem["Zeros"] if "Zeros" in problem.dtype.names else sparse.coo_array(matrix.shape)).tocoo()
         places = (np.append(matrix.row, zeros.row), np.append(matrix.col, zeros.col))
         return sparse.coo_array((np.append(matrix.data, np.zeros(zeros.nnz)), places), shape=matrix.shape)
     names = [name for name in variables if not name.startswith("__")]
@@ -70,14 +68,13 @@ def as_csr(value: Any) -> sparse.csr_array:
         raise InputError(f"expected a matrix, got shape {value.shape}")
     if value.dtype.kind == "c":
         raise InputError("complex matrices are not supported")
-    require_size(*value.shape, value.nnz if sparse.issparse(value) else np.count_nonzero(value))
+    rows, columns = value.shape
+    require_size(rows, columns, value.nnz if sparse.issparse(value) else int(np.count_nonzero(value)))
     if not sparse.issparse(value):
         value = sparse.csr_array(value.astype(np.float64, copy=False))
     elif value.format in ("csr", "csc", "bsr"):
         # Kernels trust the indices. The values are widened first, so that duplicates cannot wrap around.
-        value = type(value)(
-            (value.data.astype(np.float64, copy=False), value.indices, value.indptr), value.shape
-        )
+        value = type(value)((value.data.astype(np.float64, copy=False), value.indices, value.indptr), value.shape)
         value.check_format(full_check=True)
     else:
         value = value.tocoo()
@@ -87,9 +84,7 @@ def as_csr(value: Any) -> sparse.csr_array:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     matrix.data = np.ascontiguousarray(matrix.data)
-    matrix.indices, matrix.indptr = (
-        np.ascontiguousarray(a, np.int32) for a in (matrix.indices, matrix.indptr)
-    )
+    matrix.indices, matrix.indptr = (np.ascontiguousarray(a, np.int32) for a in (matrix.indices, matrix.indptr))
     return matrix
 
 

@@ -17,9 +17,7 @@ from scipy.sparse import coo_array
 from kernelrace import InputError
 from kernelrace_workloads.spmv.limits import require_size
 
-_BANNER = re.compile(
-    rb"\s*%%?MatrixMarket[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t\r]*\n", re.IGNORECASE
-)
+_BANNER = re.compile(rb"\s*%%?MatrixMarket[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t\r]*\n", re.IGNORECASE)
 _SIZES = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+([^\n]*)\n?")
 _FORTRAN_EXPONENT = bytes.maketrans(b"dD", b"eE")
 _MIRROR_SIGN = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}

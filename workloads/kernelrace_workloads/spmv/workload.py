@@ -40,9 +40,7 @@ class Spmv(kr.Workload):
                 self.x = self.x.astype(self.dtype)
 
     def reference(self) -> Floats:
-        sums = reference.compensated_product(
-            self.matrix.indptr, self.matrix.indices, self.matrix.data, self.x
-        )
+        sums = reference.compensated_product(self.matrix.indptr, self.matrix.indices, self.matrix.data, self.x)
         with np.errstate(over="ignore"):
             return sums.astype(self.dtype)
 

@@ -78,8 +78,6 @@ def sequential(case: DtwJoin, device: Device) -> Run:
 
     def run(b: Floats | None) -> Record:
         series = case.a if b is None else b
-        return case.pairs(
-            *textbook.join(queries, case.a, series, b is None, case.normalize, *_goal(case, len(series)))
-        )
+        return case.pairs(*textbook.join(queries, case.a, series, b is None, case.normalize, *_goal(case, len(series))))
 
     return run

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_backends.numba.jit import inline, jit, leaf
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.nearest import heap
 
 
 class Kept(NamedTuple):
-    """One query's windows so far: a heap of `top`, or where that is 0 a list of `count[0]`."""
+    """One query's windows so far: a heap of `top`, or where that is 0 a list of `filled[0]`."""
 
     top: int
     threshold: float
     distances: Floats
     starts: Ints
-    count: Ints
+    filled: Ints
 
 
 @jit
@@ -32,28 +32,28 @@ def furthest(kept: Kept) -> float:
     return kept.distances[0] if kept.top else kept.threshold
 
 
-@jit
+@leaf
 def keep(kept: Kept, distance: float, start: int) -> None:
     if kept.top:
         heap.offer(kept.distances, kept.starts, distance, start)
     elif distance <= kept.threshold:
-        kept.distances[kept.count[0]], kept.starts[kept.count[0]] = distance, start
-        kept.count[0] += 1
+        kept.distances[kept.filled[0]], kept.starts[kept.filled[0]] = distance, start
+        kept.filled[0] += 1
 
 
 @jit
 def hand_in(kept: Kept, query: int, rows: list[tuple[int, int, float]]) -> None:
     """Move the windows to `rows`, which readies `kept` for the next query."""
-    for n in range(len(kept.distances) if kept.top else kept.count[0]):
+    for n in range(len(kept.distances) if kept.top else kept.filled[0]):
         if kept.distances[n] < np.inf:
             rows.append((query, kept.starts[n], kept.distances[n]))
             kept.distances[n] = np.inf
-    kept.count[0] = 0
+    kept.filled[0] = 0
 
 
 @jit
 def no_rows() -> list[tuple[int, int, float]]:
-    return [(np.int64(0), np.int64(0), 0.0) for _ in range(0)]  # type: ignore[misc]
+    return [(np.int64(0), np.int64(0), 0.0) for _ in range(0)]
 
 
 @jit

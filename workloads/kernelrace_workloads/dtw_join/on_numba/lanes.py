@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelrace_backends.numba import simd
-from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_backends.numba.jit import inline, jit, leaf
 from kernelrace_backends.numba.simd import (
     bits,
     fma,
@@ -89,7 +89,7 @@ def _normalised(points: Any, first: Any, lift: float, gain: Any, offset: Any) ->
     return fma((points - first) * splat(lift, BATCH), gain, offset)
 
 
-@jit
+@leaf
 def cut(windows: Windows, starts: Ints, length: int, out: Floats) -> None:
     """Normalise a batch of windows into `out`."""
     series, lift = windows.series, windows.lift
@@ -124,7 +124,7 @@ def within_keogh(windows: Windows, start: int, query: Query, limit: float) -> in
     return bits(bound <= splat(limit, BATCH))
 
 
-@jit
+@leaf
 def keogh_to_come(batch: Floats, query: Query, out: Floats) -> None:
     """For each column, the least that it and the columns after it must still add to any path."""
     bound = splat(0.0, BATCH)
@@ -135,7 +135,7 @@ def keogh_to_come(batch: Floats, query: Query, out: Floats) -> None:
         store(out, j * BATCH, bound)
 
 
-@jit
+@leaf
 def warp(batch: Floats, query: Query, to_come: Floats, limit: float, row: Floats) -> int:
     """Leaves the distances at the start of `row`, and returns a bit for each that may be within `limit`.
 

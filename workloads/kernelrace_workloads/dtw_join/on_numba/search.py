@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_backends.numba.jit import inline, jit, leaf
 from kernelrace_backends.numba.simd import aligned_empty, lowest_bit
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.dtw_join.on_numba import keeping, lanes
@@ -61,7 +61,7 @@ def _limit(kept: Kept, prune: bool) -> float:
     return keeping.furthest(kept) ** 2 * SLACK if prune else np.inf
 
 
-@jit
+@leaf
 def _warp_waiting(
     windows: Windows, origin: int, query: Query, count: int, prune: bool, scratch: Scratch, kept: Kept
 ) -> None:
@@ -82,9 +82,7 @@ def _warp_waiting(
 
 
 @jit
-def _scan(
-    job: Job, number: int, windows: Windows, origin: int, count: int, scratch: Scratch, kept: Kept
-) -> None:
+def _scan(job: Job, number: int, windows: Windows, origin: int, count: int, scratch: Scratch, kept: Kept) -> None:
     query, waiting, waits = _query(job, number, scratch), scratch.waiting, 0
     own, reach = job.plan.starts[number] - origin, len(query.values) if job.self_join else 0
     limit = _limit(kept, job.prune)

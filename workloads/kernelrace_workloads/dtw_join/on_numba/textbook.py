@@ -5,13 +5,13 @@ import math
 import numpy as np
 from numba import uintp
 
-from kernelrace_backends.numba.jit import jit
+from kernelrace_backends.numba.jit import jit, leaf
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.dtw_join.on_numba import keeping
 from kernelrace_workloads.dtw_join.plan import LIFT, Plan
 
 
-@jit
+@leaf
 def _cut(series: Floats, start: int, normalize: bool, out: Floats) -> None:
     length, mean, peak, squares = len(out), 0.0, 0.0, 0.0
     for j in range(length):
@@ -21,10 +21,12 @@ def _cut(series: Floats, start: int, normalize: bool, out: Floats) -> None:
         for j in range(length):
             out[j] = (out[j] - mean / length) * (1 / peak)
             squares += out[j] * out[j]
-        out *= 1 / math.sqrt(squares / length)
+        gain = 1 / math.sqrt(squares / length)
+        for j in range(length):
+            out[j] *= gain
 
 
-@jit
+@leaf
 def _distance(query: Floats, window: Floats, lows: Ints, highs: Ints, row: Floats) -> float:
     """Column j is at j + 1 in `row`."""
     row[:] = np.inf

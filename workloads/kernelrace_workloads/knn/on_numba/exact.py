@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kernelrace_backends.numba.jit import REASSOCIATE, inline, jit
+from kernelrace_backends.numba.jit import inline, leaf, summing
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.knn.workload import COSINE, EUCLIDEAN, MANHATTAN
 from kernelrace_workloads.nearest import heap
@@ -29,7 +29,7 @@ def _sums(queries: Floats, query: int, train: Floats, point: int, metric: int) -
 
 # The same loops twice: in the order written, and free to be reordered into vectors.
 _scalar_sums = inline(_sums)
-_vector_sums = jit(fastmath=REASSOCIATE)(_sums)
+_vector_sums = summing(_sums)
 
 
 @inline
@@ -46,7 +46,7 @@ def distance(queries: Floats, query: int, train: Floats, point: int, metric: int
     return _from_sums(total, query_squares, point_squares, metric)
 
 
-@jit
+@leaf
 def search(train: Floats, metric: int, queries: Floats, distances: Floats, indices: Ints) -> None:
     distances[:] = np.inf
     block = max(4, TRAIN_BLOCK_BYTES // train.strides[0])
@@ -59,7 +59,7 @@ def search(train: Floats, metric: int, queries: Floats, distances: Floats, indic
         heap.sort(distances[query], indices[query])
 
 
-@jit
+@leaf
 def textbook(train: Floats, metric: int, queries: Floats, distances: Floats, indices: Ints) -> None:
     for query in range(len(queries)):
         nearest, which = distances[query], indices[query]

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelrace_backends.numba import simd
-from kernelrace_backends.numba.jit import REASSOCIATE, inline, jit
+from kernelrace_backends.numba.jit import inline, jit, leaf, summing
 from kernelrace_backends.numba.simd import bits, fma, load, lowest_bit, splat
 from kernelrace_backends.numba.threads import in_threads, ranges
 from kernelrace_workloads.arrays import Floats, Ints
@@ -73,7 +73,7 @@ def _reach(points: Floats, centre: Floats) -> float:
     return furthest.max()
 
 
-@jit(fastmath=REASSOCIATE)
+@summing
 def _size(values: Floats, metric: int) -> float:
     total = 0.0
     for i in range(len(values)):
@@ -81,7 +81,7 @@ def _size(values: Floats, metric: int) -> float:
     return total
 
 
-@jit
+@leaf
 def _place(frame: Frame, points: Floats, row: int, out: Floats) -> float:
     """Move and scale one point into `out`, and return its size."""
     scale = 1.0 if frame.metric == COSINE else frame.scale
@@ -91,7 +91,9 @@ def _place(frame: Frame, points: Floats, row: int, out: Floats) -> float:
     if frame.metric != COSINE:
         return size
     if size:
-        out *= 1 / math.sqrt(2 * size)
+        shrink = 1 / math.sqrt(2 * size)
+        for i in range(len(out)):
+            out[i] *= shrink
     return 0.5
 
 
@@ -146,7 +148,7 @@ def _scores(panels: Floats, at: int, bias: Any, tiles: Floats, tile: int, manhat
     return s0, s1, s2, s3, s4, s5
 
 
-@jit
+@leaf
 def _filter_panel(
     panels: Floats, biases: Floats, first: int, tiles: Floats, least: Floats, manhattan: bool, passed: Ints
 ) -> None:
@@ -177,9 +179,7 @@ def search(index: Index, queries: Floats, distances: Floats, indices: Ints) -> N
                 nearest, which = distances[query], indices[query]
                 while survivors:
                     point = first + lowest_bit(survivors)
-                    heap.offer(
-                        nearest, which, exact.distance(queries, query, train, point, frame.metric), point
-                    )
+                    heap.offer(nearest, which, exact.distance(queries, query, train, point, frame.metric), point)
                     survivors &= survivors - 1
                 least[query] = _least_score(frame, sizes[query], nearest[0])
     for query in range(count):

@@ -29,9 +29,7 @@ def _row_cuts(case: Spmv, device: Device) -> Ints:
     return _cuts(case.matrix.indptr + np.arange(case.matrix.shape[0] + 1), device.threads)
 
 
-def _runner(
-    kernels: tuple[Kernel, Kernel], cuts: Ints, arrays: tuple[Any, ...], case: Spmv, device: Device
-) -> Run:
+def _runner(kernels: tuple[Kernel, Kernel], cuts: Ints, arrays: tuple[Any, ...], case: Spmv, device: Device) -> Run:
     """`kernels` are those for one thread and for several."""
     shape, dtype = (case.matrix.shape[0],), case.matrix.dtype
     matrix = tuple(arrays)  # Numba takes microseconds to work out the type of a named tuple
@@ -61,16 +59,12 @@ def auto(case: Spmv, device: Device) -> Run:
 
 @Spmv.on("numba")
 def csr(case: Spmv, device: Device) -> Run:
-    return _runner(
-        (classic.csr, classic.csr_threaded), _row_cuts(case, device), formats.csr(case.matrix), case, device
-    )
+    return _runner((classic.csr, classic.csr_threaded), _row_cuts(case, device), formats.csr(case.matrix), case, device)
 
 
 @Spmv.on("numba")
 def coo(case: Spmv, device: Device) -> Run:
-    return _runner(
-        (classic.coo, classic.coo_threaded), _row_cuts(case, device), formats.coo(case.matrix), case, device
-    )
+    return _runner((classic.coo, classic.coo_threaded), _row_cuts(case, device), formats.coo(case.matrix), case, device)
 
 
 @Spmv.on("numba")

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numba import prange, uint32, uintp
 
-from kernelrace_backends.numba.jit import REASSOCIATE, jit
+from kernelrace_backends.numba.jit import jit, leaf, summing
 from kernelrace_workloads.arrays import Floats, Ints
 
 ELL_BLOCK = 1024  # rows whose sums stay in the first-level cache while each position is added to them
 
 
-@jit(fastmath=REASSOCIATE)
+@summing
 def csr(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
     starts, columns, values = matrix
     for row in range(uintp(first), uintp(last)):
@@ -24,7 +24,7 @@ def csr(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
         y[row] = total
 
 
-@jit(fastmath=REASSOCIATE)
+@summing
 def _add_coo(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
     """A row's sum stays in a register until the row changes."""
     rows, columns, values = matrix
@@ -38,7 +38,7 @@ def _add_coo(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
         y[row] += total
 
 
-@jit(fastmath=REASSOCIATE)
+@summing
 def ell(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
     """Vectorised across rows."""
     lengths, columns, values = matrix
@@ -52,13 +52,13 @@ def ell(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
                 y[row] += term if position < uint32(lengths[row]) else zero
 
 
-@jit
+@leaf
 def coo(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
     y[first:last] = 0
     _add_coo(first, last, matrix, x, y)
 
 
-@jit
+@leaf
 def hyb(first: int, last: int, matrix: Any, x: Floats, y: Floats) -> None:
     ell(first, last, matrix[:3], x, y)
     _add_coo(first, last, matrix[3:], x, y)

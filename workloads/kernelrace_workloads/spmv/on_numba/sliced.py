@@ -12,7 +12,7 @@ import numpy as np
 from numba import prange, uint32, uintp
 from scipy.sparse import csr_array
 
-from kernelrace_backends.numba.jit import inline, jit
+from kernelrace_backends.numba.jit import inline, jit, leaf
 from kernelrace_backends.numba.simd import aligned_empty, fma, gather, load, splat, store
 from kernelrace_workloads.arrays import Floats, Ints
 
@@ -87,7 +87,7 @@ def _is_alone(rows: Ints, number: int) -> bool:
     return rows[number * LANES] < 0
 
 
-@jit
+@leaf
 def _fill(layout: Sliced, row_starts: Ints, columns: Ints, values: Floats) -> None:
     starts, bases, rows, lengths, offsets, slots = layout
     for number, base in enumerate(bases):
@@ -96,16 +96,14 @@ def _fill(layout: Sliced, row_starts: Ints, columns: Ints, values: Floats) -> No
         for lane in range(LANES):
             row = rows[number * LANES + lane]
             if row >= 0:
-                slot, step = (
-                    (starts[number], 1) if _is_alone(rows, number) else (starts[number] + lane, LANES)
-                )
+                slot, step = (starts[number], 1) if _is_alone(rows, number) else (starts[number] + lane, LANES)
                 for entry in range(row_starts[row], row_starts[row] + lengths[row]):
                     offsets[slot], slots[slot] = columns[entry] - base, values[entry]
                     slot += step
 
 
-@jit
-def _without_padding(matrix: Any, number: int, lane: int, x: Floats) -> float:
+@leaf
+def _without_padding(matrix: Any, number: int, lane: int, x: Floats) -> Any:
     """One row's sum, for where padding may have met an infinite x and made a NaN."""
     starts, bases, rows, lengths, offsets, values = matrix
     first, step = (starts[number], 1) if _is_alone(rows, number) else (starts[number] + lane, LANES)

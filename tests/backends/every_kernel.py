@@ -1,0 +1,55 @@
+"""Runs every `gpu` kernel on OpenCL, with every set of defines, on inputs small enough for a simulator."""
+
+import itertools
+import re
+from unittest import mock
+
+import numpy as np
+
+from kernelrace_backends.gpu.opencl import OpenCL
+from support import CHECKOUT, Variant
+
+
+def cases():
+    rng = np.random.default_rng(0)
+    matrix = rng.random((20, 300)) * (rng.random((20, 300)) < np.geomspace(1, 0.001, 20)[:, None])
+    for variant, dtype in itertools.product(["coo", "csr", "csr-vector", "ell", "hyb"], ["float64", "float32"]):
+        yield "spmv", variant, {"matrix": matrix, "dtype": dtype}
+    yield (
+        "aho-corasick",
+        "table",
+        {"patterns": ["ab", "bab", "b"], "text": b"abbab" * 99, "knobs": {"chunk": 3}},
+    )
+    for metric, dtype in itertools.product(["euclidean", "manhattan", "cosine"], [np.float64, np.float32]):
+        points = rng.normal(size=(133, 130 if metric == "cosine" else 3)).astype(dtype)
+        yield "knn", "by-query", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}
+    for variant, normalize, goal in itertools.product(
+        ["brute", "pruned"], [True, False], [{"top": 2}, {"threshold": 2}]
+    ):
+        fields = {"a": rng.normal(size=150), "length": 6, "step": 100, "radius": 1, "normalize": normalize}
+        yield "dtw-join", variant, fields | goal
+
+
+def kernel_names(source):
+    return set(re.findall(r"^KERNEL (\w+)", source, re.MULTILINE))
+
+
+def run_all():
+    """Returns the sources that were compiled, having checked that no kernel of the project was left out."""
+    sources, launched, build = set(), set(), OpenCL.build
+
+    def spy(backend, source):
+        sources.add(source)
+        find = build(backend, source)
+        return lambda name: launched.add(name) or find(name)
+
+    with mock.patch.object(OpenCL, "build", spy):
+        for workload, variant, fields in cases():
+            Variant(workload, "opencl", variant)(**fields)
+    written = "\n".join(path.read_text() for path in (CHECKOUT / "workloads").rglob("*.cl"))
+    assert kernel_names(written) - launched == set()
+    return sources
+
+
+if __name__ == "__main__":
+    print(OpenCL().probe(), len(run_all()))
