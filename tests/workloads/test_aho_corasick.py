@@ -73,6 +73,12 @@ def test_a_job_scans_new_text(solve):
     assert matches(job(text=bytearray(b"ushers"))) == [(1, 1), (2, 0)]
 
 
+@pytest.mark.parametrize(("content", "message"), [(b"a\rb\r", "CR alone"), ("a\n".encode("utf-16"), "UTF-16")])
+def test_pattern_files_that_would_be_misread_are_refused(write, content, message):
+    with pytest.raises(kr.InputError, match=message):
+        AhoCorasick(patterns=write("p.txt", content), text=b"")
+
+
 def test_files_as_editors_save_them(write):
     patterns = write("p.txt", "\ufeffab\r\n\r\n é\r\nb")
     text = write("t.gz", gzip.compress("ab é".encode()))

@@ -43,6 +43,10 @@ def test_dense_symmetry(write, content, dense):
     assert read(write("a.mtx", "%%MatrixMarket matrix array real " + content)) == dense
 
 
+def test_the_entries_of_a_pattern_file_are_1_whatever_follows_them(write):
+    assert read(write("a.mtx", CLEAN.replace("real", "pattern"))) == [[1, 0, 0], [0, 0, 1]]
+
+
 def test_suitesparse_downloads_and_npz(tmp_path, write):
     with tarfile.open(tmp_path / "m.tar.gz", "w:gz") as archive:
         archive.add(write("b", CLEAN.replace("1.5", "9")), "m/m_b.mtx")

@@ -1,5 +1,6 @@
 """The command line: one module for each verb."""
 
+import io
 import sys
 
 import typer
@@ -23,6 +24,8 @@ app.command("doctor")(doctor.command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe has the locale's encoding, which may not hold a label
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="kernelrace")
     except (InputError, Unsupported, MemoryError) as error:

@@ -28,6 +28,8 @@ def read_patterns(path: Path) -> list[bytes]:
     content = read_bytes(path)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("it starts with the byte-order mark of UTF-16. Save the file as UTF-8")
+    if b"\n" not in content and b"\r" in content[:-1]:
+        raise InputError("its lines end in CR alone. Save the file with LF or CRLF line ends")
     lines = (line.removesuffix(b"\r") for line in content.removeprefix(codecs.BOM_UTF8).split(b"\n"))
     return [line for line in lines if line]
 

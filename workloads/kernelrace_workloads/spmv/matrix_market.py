@@ -96,11 +96,12 @@ def _header(content: bytes) -> _Header:
 def _body(content: bytes, header: _Header) -> NDArray[Any]:
     indices = [] if header.dense else ["row"] if header.vector else ["row", "column"]
     dtype = np.dtype([(name, np.int64) for name in indices] + [("value", np.float64)] * (not header.pattern))
+    used = range(len(indices)) if header.pattern else None  # some published pattern files keep their weights
     lines = io.BytesIO(content[header.end :].translate(_FORTRAN_EXPONENT))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # a matrix may have no entries
-            return np.loadtxt(lines, dtype, comments="%", ndmin=1, encoding="latin-1")
+            return np.loadtxt(lines, dtype, comments="%", usecols=used, ndmin=1, encoding="latin-1")
     except ValueError as error:
         end = header.end + lines.tell()  # loadtxt has read up to the line that it refuses
         number, text = (

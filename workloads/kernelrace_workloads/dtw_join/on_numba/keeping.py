@@ -53,7 +53,7 @@ def hand_in(kept: Kept, query: int, rows: list[tuple[int, int, float]]) -> None:
 
 @jit
 def no_rows() -> list[tuple[int, int, float]]:
-    return [(np.int64(0), np.int64(0), 0.0) for _ in range(0)]
+    return [(n, n, 0.0) for n in range(0)]  # empty, and of a type that Numba can infer
 
 
 @jit
