@@ -29,9 +29,9 @@ def test_norm_expansion_does_not_cancel(solve, count, big, dtype):
 @pytest.mark.parametrize("scale", [1, 1e-200, 1e100])
 def test_cosine_at_its_edges(solve, scale):
     point = [0.1 * scale, 0.7 * scale]
-    answer = solve(train=[point, [0, 0]], queries=[point, [0, 0]], k=2, metric="cosine")
+    answer = solve(train=[point, [0, 0]], queries=[point, [0, 0], [0, 0]], k=2, metric="cosine")
     assert 0 <= answer.distance[0, 0] < 1e-15
-    assert (answer.index.tolist(), answer.distance.ravel()[1:].tolist()) == ([[0, 1]] * 2, [1, 1, 1])
+    assert (answer.index.tolist(), answer.distance.ravel()[1:].tolist()) == ([[0, 1]] * 3, [1] * 5)
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,10 @@ def test_cosine_at_its_edges(solve, scale):
     ],
 )
 def test_known_answers(solve, train, query, index, distance):
-    answer = solve(train=train, queries=[query], k=len(index))
-    assert (answer.index.tolist(), answer.distance.tolist(), answer.label) == ([index], [distance], None)
+    for count in (1, 3):  # `auto` filters only where there are several queries
+        answer = solve(train=train, queries=[query] * count, k=len(index))
+        assert (answer.index.tolist(), answer.distance.tolist()) == ([index] * count, [distance] * count)
+        assert answer.label is None
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,18 @@
 """`kernelrace solve`"""
 
 import csv
+import io
 import itertools
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import typer
+from numpy.typing import NDArray
 
 from kernelrace.backend import load_backend
 from kernelrace.cli.arguments import Fields, Knobs, assignments
@@ -38,9 +40,17 @@ def command(
         os.environ.update(load_backend(backend).environment(threads))
     case = found[0](**_single(fields))
     columns = case.answer_columns(make_job(case, backend, variant, threads, _single(knobs))())
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_as_text, columns))
-    writer.writerows(itertools.zip_longest(*map(_cells, columns.values())))
+    _print_rows([map(_as_text, columns)])
+    arrays = [np.asarray(column) for column in columns.values()]
+    for start in range(0, max(map(len, arrays)), _ROWS_AT_ONCE):
+        _print_rows(itertools.zip_longest(*(_cells(array[start : start + _ROWS_AT_ONCE]) for array in arrays)))
+
+
+def _print_rows(rows: Iterable[Iterable[Any]]) -> None:
+    """In one write, which matters where the output is unbuffered."""
+    block = io.StringIO()
+    csv.writer(block, lineterminator="\n").writerows(rows)
+    sys.stdout.write(block.getvalue())
 
 
 def _single(words: Iterable[str] | None) -> dict[str, str]:
@@ -51,11 +61,8 @@ def _single(words: Iterable[str] | None) -> dict[str, str]:
     return {name: given[0] for name, given in values.items()}
 
 
-def _cells(column: Any) -> Iterator[Any]:
-    column = np.asarray(column)
-    blocks = (column[start : start + _ROWS_AT_ONCE].tolist() for start in range(0, len(column), _ROWS_AT_ONCE))
-    cells = itertools.chain.from_iterable(blocks)
-    return cells if column.dtype.kind in "biufc" else map(_as_text, cells)
+def _cells(column: NDArray[Any]) -> Iterable[Any]:
+    return column.tolist() if column.dtype.kind in "biufc" else map(_as_text, column.tolist())
 
 
 def _as_text(cell: Any) -> Any:

@@ -1,5 +1,6 @@
 """kNN on Numba. Threads take blocks of queries as they come free."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +14,7 @@ from kernelrace_workloads.knn.workload import Knn
 Run = Callable[[Floats], Record]
 Search = Callable[[Floats, Floats, Ints], None]  # takes queries, and fills their distances and indices
 BLOCK_BYTES = 1 << 19  # of queries, which stay in the second-level cache while the training set streams past
+FEW_QUERIES = 2
 OPERATIONS_A_THREAD = 1 << 20  # with fewer, waking a thread takes longer than its share
 
 
@@ -33,8 +35,21 @@ def _by_blocks(search: Search, case: Knn, device: Device) -> Run:
 
 @Knn.on("numba")
 def auto(case: Knn, device: Device) -> Run:
-    index = filtered.build(case.train, case.metric_code, device.threads)
-    return _by_blocks(lambda *block: filtered.search(index, *block), case, device)
+    """Packing the training set costs as much as a few exhaustive queries, so a case with fewer does without."""
+    index = functools.cache(lambda: filtered.build(case.train, case.metric_code, device.threads))
+    exhaustive = by_query(case, device)
+    packed = _by_blocks(lambda *block: filtered.search(index(), *block), case, device)
+    if len(case.queries) > FEW_QUERIES:
+        index()
+        return packed
+
+    def run(queries: Floats) -> Record:
+        if len(queries) <= FEW_QUERIES:
+            return exhaustive(queries)
+        index()  # before any thread asks for it
+        return packed(queries)
+
+    return run
 
 
 @Knn.on("numba", pace=5e9)
