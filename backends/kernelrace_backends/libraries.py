@@ -7,11 +7,12 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from kernelrace import Backend, Unavailable
+from kernelrace import Unavailable
 from kernelrace.machine import usable_cores
+from kernelrace_backends.hosts import Host
 
 
-class Library(Backend):
+class Library(Host):
     threaded = True
 
     def __init__(self, module: str, package: str) -> None:
@@ -29,7 +30,7 @@ class Library(Backend):
         """Found once, because looking for them takes a millisecond."""
         return ThreadpoolController() if self.threads < usable_cores() else None
 
-    def limit_threads(self) -> AbstractContextManager[Any]:
+    def bound(self) -> AbstractContextManager[Any]:
         return self._pools.limit(limits=self.threads) if self._pools else nullcontext()
 
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from kernelrace import Backend, require_memory
+from kernelrace import require_memory
+from kernelrace_backends.hosts import Host
 
 
-class Python(Backend):
+class Python(Host):
     """Plain Python on one thread. Arrays are uploaded as lists, so no NumPy runs in the timed call."""
 
     pace = 1e7

@@ -2,6 +2,7 @@
 
 from kernelrace.answers import Record
 from kernelrace.backend import Backend
+from kernelrace.comparison import compare
 from kernelrace.device import Device
 from kernelrace.errors import InputError, Unavailable, Unsupported
 from kernelrace.fields import Mutable, PerCall, derived
@@ -28,6 +29,7 @@ __all__ = [
     "Unavailable",
     "Unsupported",
     "Workload",
+    "compare",
     "derived",
     "generated",
     "load",

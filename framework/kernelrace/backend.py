@@ -1,8 +1,10 @@
 """The contract of a backend: a place to run, which knows no workload."""
 
 import copy
+import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
@@ -10,8 +12,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from kernelrace import plugins
-from kernelrace.errors import Unsupported
+from kernelrace.errors import Unavailable, Unsupported
 
+CLEARING_BYTES = 1 << 28  # several times the last-level cache of a core, or of a GPU
+Timer = Callable[[Callable[[], Any], int], tuple[float, Any]]
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -29,7 +33,11 @@ class Backend:
     threaded: bool = False  # whether the number of threads makes a difference; `probe` may set it
     # Steps of `Workload.operations` per second and thread, for skipping hopeless cells. None never skips.
     pace: float | None = None
+    has_devices: bool = False  # whether `--device` applies
+    # Variables that say where a compiler keeps its cache. Workers get folders that last for one race.
+    cache_variables: Sequence[str] = ("NUMBA_CACHE_DIR",)
     threads: int = 1
+    device: str | None = None
 
     def probe(self) -> str:
         """Describe the device and its runtime, having run something on it, or raise `Unavailable`."""
@@ -39,8 +47,8 @@ class Backend:
         """Environment variables for a worker process that may use this many threads."""
         return dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
-    def limit_threads(self) -> AbstractContextManager[Any]:
-        """Holds this process to `self.threads` while it is entered, and then leaves it as found."""
+    def bound(self) -> AbstractContextManager[Any]:
+        """Holds this process to `threads` and `device` while it is entered, and then leaves it as found."""
         return nullcontext()
 
     def upload(self, array: NDArray[Any]) -> Any:
@@ -59,32 +67,60 @@ class Backend:
     def compile(self, source: str, defines: Mapping[str, Any]) -> Any:
         raise Unsupported(f"the {self.name} backend does not compile kernel source")
 
-    def watch_compiler(self, record: Callable[[float], None]) -> AbstractContextManager[Any]:
-        """Passes `record` the seconds of any compiling that happens by itself, as a JIT's does."""
+    def watch_compiler(self, record: Callable[[float, float], None]) -> AbstractContextManager[Any]:
+        """Whenever a JIT has worked, tells `record` the seconds that it took, and those it would take cold."""
         return nullcontext()
 
-    def time(self, call: Callable[[], Any], number: int) -> tuple[float, Any]:
-        """The seconds that `number` calls take, unfinished work included, and the last result."""
-        wait, result = self.wait, None
-        start = time.perf_counter()
-        for _ in range(number):
-            result = call()
-            wait(result)
-        return time.perf_counter() - start, result
+    def timer(self) -> Timer:
+        """For one cell: takes a call and a number, and gives the seconds for that many and the last result."""
+
+        def timer(call: Callable[[], Any], number: int) -> tuple[float, Any]:
+            wait, result = self.wait, None
+            start = time.perf_counter()
+            for _ in range(number):
+                result = call()
+                wait(result)
+            return time.perf_counter() - start, result
+
+        return timer
+
+    def clear_caches(self) -> None:
+        """Write over more memory than the caches hold, from every thread so as to reach their private ones."""
+        with ThreadPoolExecutor(self.threads) as pool:
+            list(pool.map(lambda part: np.add(part, 1, out=part), np.array_split(_ballast(), self.threads)))
+
+    def devices(self) -> list[str]:
+        """Once probed: the devices that `device` can choose among."""
+        return []
+
+    def chosen(self, devices: Sequence[str]) -> list[int]:
+        """Which of these descriptions `device` names, by number or by part of one. All, if it is not set."""
+        wanted = (self.device or "").casefold()
+        by_number = wanted.isdigit() and int(wanted) < 100
+        found = [n for n, text in enumerate(devices) if (n == int(wanted) if by_number else wanted in text.casefold())]
+        if devices and not found:
+            listed = "; ".join(f"{number}: {text}" for number, text in enumerate(devices))
+            raise Unavailable(f"there is no device {self.device!r} among {listed}")
+        return found
 
     @property
     def targets(self) -> tuple[str, ...]:
         return (self.name, *self.also_runs)
 
     def with_threads(self, threads: int) -> Self:
-        bound = copy.copy(self)
-        bound.threads = threads
-        return bound
+        other = copy.copy(self)
+        other.threads = threads
+        return other
 
 
-def load_backend(name: str) -> Backend:
+@functools.cache
+def _ballast() -> NDArray[Any]:
+    return np.zeros(CLEARING_BYTES // 8, np.int64)
+
+
+def load_backend(name: str, device: str | None = None) -> Backend:
     """A backend of its own for the caller, not yet probed. An entry point names a class or an instance."""
     plugin = plugins.load("backend", name)
     backend = plugin() if isinstance(plugin, type) else copy.copy(plugin)
-    backend.name = name
+    backend.name, backend.device = name, device
     return backend

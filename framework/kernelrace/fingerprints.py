@@ -3,9 +3,8 @@
 import ast
 import functools
 import importlib.util
-import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +16,37 @@ _INSTALLED = {"site-packages", "dist-packages"}
 
 
 def of_value(value: Any) -> str:
-    """A hash of the content of arrays, sparse matrices, lists and the like."""
+    """A hash of content. That of arrays, sparse matrices and tuples of them is the same on any machine."""
     digest = xxhash.xxh3_128()
-    pickled = cloudpickle.dumps(value, protocol=5, buffer_callback=lambda buffer: _absorb(digest, buffer))
-    digest.update(pickled)
+    _absorb(digest, value)
     return digest.hexdigest()
 
 
-def _absorb(digest: xxhash.xxh3_128, buffer: pickle.PickleBuffer) -> None:
-    digest.update(np.frombuffer(buffer.raw(), np.uint8).data)
+def _absorb(digest: xxhash.xxh3_128, value: Any) -> None:
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        digest.update(repr((value.dtype.descr, value.shape)).encode())
+        digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
+    elif isinstance(value, tuple):
+        digest.update(b"tuple of %d" % len(value))
+        for part in value:
+            _absorb(digest, part)
+    elif hasattr(value, "indptr"):
+        _absorb(digest, (value.format, repr(value.shape), value.indptr, value.indices, value.data))
+    elif isinstance(value, str | int | float | None):
+        digest.update(ascii(value).encode() + b";")
+    else:
+        digest.update(cloudpickle.dumps(value))
+
+
+def of_function(function: Callable[..., Any]) -> str | None:
+    """A hash of the source that a function comes from, with all that it imports."""
+    if found := of_module(getattr(function, "__module__", None) or ""):
+        return found
+    file = Path(getattr(function, "__globals__", {}).get("__file__") or "")
+    if not file.is_file():  # from a notebook
+        return None
+    source = file.read_bytes()
+    return of_value((source.hex(), *map(of_module, _imports(ast.parse(source), None))))
 
 
 @functools.cache

@@ -38,8 +38,11 @@ class Generated:
     def __str__(self) -> str:
         return ",".join([PREFIX + self.name, *(f"{k}={v}" for k, v in self.parameters.items())])
 
+    def seed(self, field: str) -> int:
+        """Without one given, it comes from the field's name, so that two fields never get the same numbers."""
+        return TypeAdapter(NonNegativeInt).validate_python(self.parameters.get("seed", zlib.crc32(field.encode())))
+
     def make(self, generators: Generators, field: str) -> Any:
-        """Without a `seed`, the field's name is the seed, so that two fields never get the same numbers."""
         if self.name not in generators:
             raise unknown("generator", self.name, generators)
         function = generators[self.name]
@@ -47,10 +50,9 @@ class Generated:
         for key in self.parameters:
             if key not in known:
                 raise unknown(f"parameter of {self.name}", key, known)
-        parameters = dict(self.parameters)
-        seed = TypeAdapter(NonNegativeInt).validate_python(parameters.pop("seed", zlib.crc32(field.encode())))
+        parameters = {key: value for key, value in self.parameters.items() if key != "seed"}
         checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
-        return checked(np.random.default_rng(seed), **parameters)
+        return checked(np.random.default_rng(self.seed(field)), **parameters)
 
 
 def generated(name: str, /, **parameters: Any) -> Any:

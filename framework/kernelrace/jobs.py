@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import PositiveInt
@@ -28,19 +28,18 @@ class Job:
     ) -> None:
         self.case, self.device = case, device
         self._mutable = {name for name, field in case.declared_fields.items() if field.mutable}
-        with device.backend.limit_threads():
+        with device.backend.bound():
             self.run = implementation.set_up(case, device, **implementation.settings(knobs))
+            values = case.per_call_values()
+            self._uploaded = {name: device.upload(values[name]) for name in values.keys() - self._mutable}
         if not callable(self.run):
             raise TypeError(f"{implementation.variant} must return the function to time, not its answer")
-        values = case.per_call_values()
-        self._uploaded = {name: device.upload(values[name]) for name in values.keys() - self._mutable}
 
     def __call__(self, /, **values: Any) -> Any:
         case = self.case.with_values(values) if values else self.case
-        arguments = self.arguments(case)
-        with self.device.backend.limit_threads():
-            result = self.run(*arguments)
-        return case.finish(self.download(result, arguments))
+        with self.device.backend.bound():
+            arguments = self.arguments(case)
+            return case.finish(self.download(self.run(*arguments), arguments))
 
     def arguments(self, case: Workload) -> list[Any]:
         """The per-call values of `case` on the device, with a fresh copy of each mutable one."""
@@ -73,8 +72,10 @@ def find_workload(workload: str | type[Workload]) -> type[Workload]:
 
 
 @functools.cache
-def _probed(name: str) -> Backend:
-    backend = load_backend(name)
+def _probed(name: str, device: str | None) -> Backend:
+    backend = load_backend(name, device)
+    if device and not backend.has_devices:
+        raise InputError(f"the {name} backend has no choice of devices")
     try:
         backend.probe()
     except Unavailable as error:
@@ -82,7 +83,7 @@ def _probed(name: str) -> Backend:
     return backend
 
 
-def _default_backend(workload: type[Workload]) -> str:
+def default_backend(workload: type[Workload]) -> str:
     targets = implementations.targets(workload)
     if DEFAULT_BACKEND in targets:
         return DEFAULT_BACKEND
@@ -91,10 +92,14 @@ def _default_backend(workload: type[Workload]) -> str:
         for name in plugins.names("backend"):
             try:
                 if target in load_backend(name).targets:
-                    return _probed(name).name
+                    return _probed(name, None).name
             except InputError as error:
                 problem = error
     raise problem
+
+
+def default_variant(declared: Sequence[str]) -> str:
+    return DEFAULT_VARIANT if DEFAULT_VARIANT in declared else declared[0]
 
 
 def make_job(
@@ -103,17 +108,18 @@ def make_job(
     variant: str | None = None,
     threads: int | None = None,
     knobs: Mapping[str, Any] | None = None,
+    device: str | int | None = None,
 ) -> Job:
-    place = _probed(backend or _default_backend(type(case)))
+    place = _probed(backend or default_backend(type(case)), None if device is None else str(device))
     variants = implementations.find(type(case), place.targets)
     if not variants:
         raise InputError(f"{case.name} has no implementation for the {place.name} backend")
-    variant = variant or (DEFAULT_VARIANT if DEFAULT_VARIANT in variants else next(iter(variants)))
+    variant = variant or default_variant(list(variants))
     if variant not in variants:
         raise unknown(f"variant of {case.name} on {place.name}", variant, variants)
     limit = THREADS.load(threads) or machine.usable_cores()
-    device = Device(place.with_threads(limit if place.threaded and variants[variant].threaded else 1))
-    return Job(case, variants[variant], device, knobs or {})
+    bound = place.with_threads(limit if place.threaded and variants[variant].threaded else 1)
+    return Job(case, variants[variant], Device(bound), knobs or {})
 
 
 def prepare(
@@ -124,10 +130,11 @@ def prepare(
     variant: str | None = None,
     threads: int | None = None,
     knobs: Mapping[str, Any] | None = None,
+    device: str | int | None = None,
     **fields: Any,
 ) -> Job:
     """Set a case up once. The job keeps its own copy of the inputs, so later changes to them cannot reach it."""
-    return make_job(copy.deepcopy(find_workload(workload)(**fields)), backend, variant, threads, knobs)
+    return make_job(copy.deepcopy(find_workload(workload)(**fields)), backend, variant, threads, knobs, device)
 
 
 def solve(
@@ -138,7 +145,8 @@ def solve(
     variant: str | None = None,
     threads: int | None = None,
     knobs: Mapping[str, Any] | None = None,
+    device: str | int | None = None,
     **fields: Any,
 ) -> Any:
     """The answer to one case."""
-    return make_job(find_workload(workload)(**fields), backend, variant, threads, knobs)()
+    return make_job(find_workload(workload)(**fields), backend, variant, threads, knobs, device)()

@@ -1,8 +1,7 @@
-"""What this machine has: cores, memory, a cache folder and a description."""
+"""What this machine has: cores, memory and a cache folder."""
 
-import functools
+import contextlib
 import os
-import platform
 from pathlib import Path
 
 import platformdirs
@@ -10,8 +9,8 @@ import psutil
 
 from kernelrace.errors import Unsupported
 
-# Asking the system for its free memory costs more than allocating this much.
-_ALWAYS_FITS = 1 << 26
+_ALWAYS_FITS = 1 << 26  # asking the system for its free memory costs more than allocating this much
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def usable_cores() -> int:
@@ -19,9 +18,19 @@ def usable_cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
 
 
+def free_memory() -> int:
+    """In bytes. In a Linux container the limit is the container's, which psutil does not see."""
+    free = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        limit = int((_CGROUP / "memory.max").read_text())
+        used = dict(line.split() for line in (_CGROUP / "memory.stat").read_text().splitlines())
+        free = min(free, limit - int(used["anon"]))
+    return free
+
+
 def require_memory(size: float, what: str) -> None:
     """Decline the case, before allocating, if `size` bytes would take over half of the free memory."""
-    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available) / 2:
+    if size > _ALWAYS_FITS and size > (free := free_memory()) / 2:
         raise Unsupported(f"{what} needs {size / 1e9:,.1f} GB, over half of the {free / 1e9:.1f} GB free")
 
 
@@ -29,17 +38,3 @@ def cache_folder() -> Path:
     """Holds compiled kernels and references. Deleting it loses nothing but time."""
     chosen = os.environ.get("KERNELRACE_CACHE")
     return Path(chosen).resolve() if chosen else platformdirs.user_cache_path("kernelrace", appauthor=False)
-
-
-@functools.cache
-def description() -> dict[str, str | int]:
-    """The machine as a results file records it, with nothing that identifies its owner."""
-    import cpuinfo
-
-    return {
-        "cpu": cpuinfo.get_cpu_info().get("brand_raw", platform.machine()),
-        "cores": usable_cores(),
-        "memory_bytes": psutil.virtual_memory().total,
-        "system": f"{platform.system()} {platform.machine()}",
-        "python": platform.python_version(),
-    }

@@ -5,27 +5,42 @@ from __future__ import annotations
 import itertools
 import json
 import os
+import statistics
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from kernelrace.errors import InputError, first_complaint
+from kernelrace.provenance import Provenance, Scalar
 from kernelrace.readers.files import read_text, reading
+from kernelrace.uncertainty import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT, VERSION = "kernelrace-results", 1
+EMBEDDED = "kernelrace"  # the key under which pytest-benchmark's JSON holds our results
 Status = Literal["verified", "mismatch", "error", "timeout", "unsupported", "unavailable", "skipped"]
 FAILURES = ("mismatch", "error", "timeout")
-Scalar = bool | int | float | str | None
+_LABELS = ("workload", "case", "variant", "backend", "threads", "ranks", "status", "reason", "checked")
 _TIMES = ("median_s", "low_s", "high_s", "compile_s", "prepare_s", "upload_s", "download_s", "throughput")
-_COLUMNS = ("workload", "case", "variant", "backend", "threads", "ranks", "status", "reason", "checked")
+_COSTS = ("whole_s", "peak_bytes", "device_bytes")
+_COLUMNS = (*_LABELS, *_TIMES, "unit")
+_LAST_COLUMNS = (*_COSTS, "noisy", "cold", "device")
+_Round = Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=1)]
 
 
 class _Stored(BaseModel):
     model_config = ConfigDict(extra="forbid", ser_json_inf_nan="constants")
+
+
+class Source(_Stored):
+    """Where one input came from."""
+
+    hash: str  # of its content as loaded
+    origin: str | None = None  # a file's name or a generator
+    seed: int | None = None
 
 
 class Row(_Stored):
@@ -38,29 +53,56 @@ class Row(_Stored):
     backend: str
     threads: int
     ranks: int = 1
+    cold: bool = False
+    device: str | None = None  # as chosen, if it was
     status: Status
     reason: str = ""
     checked: Literal["full", "sample"] | None = None
     median_s: float | None = None
     low_s: float | None = None
     high_s: float | None = None
+    noisy: bool | None = None
     compile_s: float | None = None
     prepare_s: float | None = None
     upload_s: float | None = None
     download_s: float | None = None
+    whole_s: float | None = None
+    peak_bytes: int | None = None
+    device_bytes: int | None = None
     throughput: float | None = None
     unit: str
     fields: dict[str, Scalar] = {}
     knobs: dict[str, Scalar] = {}
     notes: dict[str, Scalar] = {}
-    rounds: list[list[float]] = []  # seconds per call; one list of samples for each stretch of timing
+    inputs: dict[str, Source] = {}
+    code: str | None = None  # a hash of the implementation's source
+    rounds: list[_Round] = []  # seconds per call; one list of samples from each process
+
+    @model_validator(mode="after")
+    def _has_samples(self) -> Self:
+        if (self.status == "verified") != bool(self.rounds):
+            raise ValueError("a cell has samples if, and only if, it is verified")
+        return self
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate.of_rounds(self.rounds)
+
+    @property
+    def round_medians(self) -> list[float]:
+        return list(map(statistics.median, self.rounds))
+
+    def same_inputs(self, other: Row) -> bool:
+        mine, theirs = ({name: source.hash for name, source in row.inputs.items()} for row in (self, other))
+        shared = self.fields.keys() & other.fields.keys()
+        return mine == theirs and all(repr(self.fields[name]) == repr(other.fields[name]) for name in shared)
 
     def flat(self) -> dict[str, Scalar]:
         """The row as a frame has it. A name that is taken gets its kind in front, as in `field_unit`."""
-        flat = {name: getattr(self, name) for name in (*_COLUMNS, *_TIMES, "unit")}
+        flat, last = ({name: getattr(self, name) for name in names} for names in (_COLUMNS, _LAST_COLUMNS))
         for kind, values in (("field", self.fields), ("knob", self.knobs), ("note", self.notes)):
-            flat |= {f"{kind}_{name}" if name in flat else name: value for name, value in values.items()}
-        return flat
+            flat |= {f"{kind}_{name}" if name in flat | last else name: value for name, value in values.items()}
+        return flat | last
 
 
 class Results(_Stored):
@@ -68,8 +110,8 @@ class Results(_Stored):
     version: int = VERSION
     kernelrace: str
     started: str
-    machine: dict[str, Scalar]
-    backends: dict[str, str]  # each available backend's device and runtime
+    provenance: Provenance = Provenance()
+    pending: list[str] = []  # the ids of the cells that an interrupted run did not finish
     cells: list[Row] = []
 
     @property
@@ -80,8 +122,8 @@ class Results(_Stored):
         import pandas as pd
 
         rows = [row.flat() for row in self.cells]
-        columns = dict.fromkeys(itertools.chain(_COLUMNS, _TIMES, ["unit"], *rows))
-        return pd.DataFrame(rows, columns=list(columns)).astype(dict.fromkeys(_TIMES, float))
+        names = [name for name in dict.fromkeys(itertools.chain(_COLUMNS, *rows)) if name not in _LAST_COLUMNS]
+        return pd.DataFrame(rows, columns=[*names, *_LAST_COLUMNS]).astype(dict.fromkeys(_TIMES + _COSTS, float))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole or not at all."""
@@ -90,7 +132,10 @@ class Results(_Stored):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                draft.write_text(self.model_dump_json(), encoding="utf-8")
+                with draft.open("w", encoding="utf-8") as file:
+                    file.write(self.model_dump_json())
+                    file.flush()
+                    os.fsync(file.fileno())
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
@@ -112,9 +157,11 @@ def set_aside(path: Path) -> Path | None:
 
 
 def load(path: str | os.PathLike[str]) -> Results:
-    """Open a results file."""
+    """Open a results file, or the JSON that pytest-benchmark wrote for kernelrace's tests."""
     with reading(Path(path)):
         stored = json.loads(read_text(Path(path)))
+        if isinstance(stored, dict) and "benchmarks" in stored:
+            stored = _embedded(stored)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise InputError("not a kernelrace results file")
         if stored.get("version") != VERSION:
@@ -123,3 +170,9 @@ def load(path: str | os.PathLike[str]) -> Results:
             return Results.model_validate(stored)
         except ValidationError as error:
             raise InputError(f"damaged results: {first_complaint(error)}") from None
+
+
+def _embedded(stored: dict[str, Any]) -> Any:
+    if EMBEDDED not in stored:
+        raise InputError("none of its benchmarks came from kernelrace, so none is verified or timed in rounds")
+    return stored[EMBEDDED]

@@ -8,6 +8,7 @@ import pytest
 import kernelrace as kr
 from backends import every_kernel
 from kernelrace.backend import load_backend
+from kernelrace_backends.gpu import common, cuda
 from kernelrace_backends.gpu.common import full_source
 from support import CHECKOUT, missing, need, python
 
@@ -71,6 +72,11 @@ def test_nvrtc_compiles_every_kernel_without_a_warning(to_ptx):
     for source in every_kernel.run_all():
         ptx = to_ptx(source)
         assert all(f".entry {name}(" in ptx for name in every_kernel.kernel_names(source))
+
+
+def test_nvrtc_compiles_the_backends_own_kernels(to_ptx):
+    for source in (cuda.STALL, common.OVERWRITE):
+        assert ".entry" in to_ptx(full_source(source, {}))
 
 
 def test_nvrtc_refuses_what_only_opencl_knows(to_ptx):

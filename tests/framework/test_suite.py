@@ -4,13 +4,14 @@ import pytest
 
 import kernelrace as kr
 from kernelrace import plugins, suite
-from kernelrace.race.runner import Race, select
+from kernelrace.race.options import options
+from kernelrace.race.runner import Race
 
 MATRIX = "%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 {}\n"
 
 
 def planned(target, fields=None, **choices):
-    with Race(target, fields or {}, select(**choices)) as race:
+    with Race(suite.expand(target, fields or {}), options(**choices)) as race:
         return race.cells
 
 

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelrace import Backend, Unavailable
+from kernelrace import Unavailable
+from kernelrace.answers import parts
+from kernelrace.backend import CLEARING_BYTES
+from kernelrace_backends.hosts import Host
 
 GROUP = 128  # threads in a group, unless a launch says otherwise. Kernels see it as GROUP
 _C_TYPES = {
@@ -20,6 +23,8 @@ _C_TYPES = {
     "uint8": "u8",
 }
 _PROBE = "KERNEL count(GLOBAL int *out, i64 size) { if (GLOBAL_ID < size) out[GLOBAL_ID] = GLOBAL_ID + 1; }"
+
+_OVERWRITE = "KERNEL overwrite(GLOBAL u64 *ballast) { ballast[GLOBAL_ID] += 1; }"
 
 # Takes the number of groups, the threads in each, and the arguments.
 Launch = Callable[[int, int, list[Any]], None]
@@ -64,10 +69,13 @@ def _typed(argument: Any) -> Any:
     return np.float64(argument) if isinstance(argument, float) else argument
 
 
-class Gpu(Backend):
+class Gpu(Host):
     """A backend that compiles kernel source."""
 
     also_runs = ("gpu",)
+    has_devices = True
+    copies = 0
+    array_type: type  # of a buffer on the device
 
     def build(self, source: str) -> Callable[[str], Launch]:
         """Compile a whole source, and return what finds its kernels by name."""
@@ -78,12 +86,27 @@ class Gpu(Backend):
 
     def upload(self, array: NDArray[Any]) -> Any:
         on_device = self.empty(array.shape, array.dtype)
+        self.copies += 1
         if array.size:
             on_device.set(np.asarray(array, order="C"))  # kernels know nothing of strides
         return on_device
 
     def download(self, value: Any) -> Any:
+        self.copies += 1
         return value.get() if hasattr(value, "get") else super().download(value)
+
+    def on_device(self, result: Any) -> bool:
+        """Whether all of a result is still on the device. Nothing at all is what a call in place returns."""
+        named = parts(result)
+        return all(map(self.on_device, named.values())) if named else isinstance(result, self.array_type | None)
+
+    @functools.cached_property
+    def _ballast(self) -> tuple[Any, Any]:
+        return self.compile(_OVERWRITE, {}).overwrite, self.empty((CLEARING_BYTES // 8,), np.int64)
+
+    def clear_caches(self) -> None:
+        overwrite, ballast = self._ballast
+        overwrite(ballast.size, ballast)
 
     def run_test_kernel(self) -> None:
         """A runtime may list a device that it then cannot compile for."""

@@ -4,6 +4,7 @@ import importlib.metadata
 import math
 import os
 import re
+import threading
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +13,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from kernelrace import Unavailable, Unsupported
+from kernelrace.backend import Timer
+from kernelrace_backends.gpu.clock import Clock
 from kernelrace_backends.gpu.common import Gpu, Launch
 
 _HOW_TO_GET = "Install your GPU's OpenCL driver, or for the CPU the extra opencl-cpu or PoCL"
 # What Intel's runtime and PoCL, old and new, read as they start. Neither holds a sub-device to its size.
 _THREAD_VARIABLES = ("DPCPP_CPU_NUM_CUS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
+_CACHE_VARIABLE = "KERNELRACE_OPENCL_CACHE"  # PyOpenCL has none of its own for the folder of its cache
 _CPU_PACE = 1e9  # kernels that are shaped for a GPU do no better than scalar code on a CPU
 
 
@@ -35,6 +39,7 @@ class OpenCL(Gpu):
     """A GPU if there is one, else a CPU, on any installed OpenCL runtime."""
 
     threaded = True
+    cache_variables = (*Gpu.cache_variables, "POCL_CACHE_DIR", _CACHE_VARIABLE)
 
     def probe(self) -> str:
         _offer_intel_runtime()
@@ -42,25 +47,26 @@ class OpenCL(Gpu):
             import pyopencl.array
         except ImportError as error:
             raise Unavailable(f"{error}. Get it with: pip install pyopencl") from error
-        self._cl = pyopencl
-        problems = []
-        for device in self._devices():
-            runtime = f"{device.name.strip()}, {device.platform.name} {device.driver_version}"
+        self._cl, self.array_type = pyopencl, pyopencl.array.Array
+        problems, devices, names = [], self._devices(), self.devices()
+        for number in self.chosen(names):
+            device = devices[number]
             try:
                 self._context = pyopencl.Context([device])  # on Intel's runtime a queue does not keep it alive
-                self._queue = pyopencl.CommandQueue(self._context)
+                profiling = pyopencl.command_queue_properties.PROFILING_ENABLE
+                self._queue = pyopencl.CommandQueue(self._context, properties=profiling)
                 self._largest_buffer = device.max_mem_alloc_size
                 self.run_test_kernel()
             except (pyopencl.Error, Unavailable) as error:
-                problems.append(f"{runtime} cannot run a test kernel: {error}")
+                problems.append(f"{names[number]} cannot run a test kernel: {error}")
                 continue
             self.threaded = not device.type & pyopencl.device_type.GPU
             self.pace = _CPU_PACE if self.threaded else None
-            return runtime
+            return names[number]
         raise Unavailable(f"{'; '.join(problems) or 'no OpenCL device was found'}. {_HOW_TO_GET}")
 
     def _devices(self) -> list[Any]:
-        """GPUs first. PYOPENCL_CTX, where it is set, chooses instead."""
+        """GPUs first. PYOPENCL_CTX, where it is set, narrows them down."""
         cl = self._cl
         try:
             if "PYOPENCL_CTX" in os.environ:
@@ -69,6 +75,35 @@ class OpenCL(Gpu):
         except cl.Error as error:
             raise Unavailable(f"no OpenCL runtime was found ({error}). {_HOW_TO_GET}") from error
         return sorted(devices, key=lambda device: not device.type & cl.device_type.GPU)
+
+    def devices(self) -> list[str]:
+        return [f"{d.name.strip()}, {d.platform.name}, driver {d.driver_version}" for d in self._devices()]
+
+    def timer(self) -> Timer:
+        return Clock(self)
+
+    def mark(self) -> Any:
+        marker = self._cl.enqueue_marker(self._queue)
+        self._queue.flush()
+        return marker
+
+    def has_passed(self, event: Any) -> bool:
+        return event.command_execution_status == self._cl.command_execution_status.COMPLETE
+
+    def seconds_between(self, start: Any, end: Any) -> float:
+        return (end.profile.end - start.profile.end) / 1e9
+
+    def hold(self, seconds: float) -> Callable[[], None]:
+        """The gate opens by itself in the end, or a call that waits for the device would wait for ever."""
+        gate, released = self._cl.UserEvent(self._context), threading.Event()
+        self._cl.enqueue_barrier(self._queue, wait_for=[gate])
+
+        def keep() -> None:
+            released.wait(seconds)
+            gate.set_status(self._cl.command_execution_status.COMPLETE)
+
+        threading.Thread(target=keep).start()
+        return released.set
 
     def environment(self, threads: int) -> dict[str, str]:
         return super().environment(threads) | dict.fromkeys(_THREAD_VARIABLES, str(threads))
@@ -89,7 +124,7 @@ class OpenCL(Gpu):
             raise Unsupported("the device has no float64 arithmetic")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)  # some runtimes report every success
-            program = cl.Program(self._context, source).build()
+            program = cl.Program(self._context, source).build(cache_dir=os.environ.get(_CACHE_VARIABLE))
 
         def find(name: str) -> Launch:
             kernel = cl.Kernel(program, name)

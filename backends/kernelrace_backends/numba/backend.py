@@ -1,13 +1,13 @@
 """The `numba` backend."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from kernelrace import Backend, Unavailable
+from kernelrace import Unavailable
+from kernelrace_backends.hosts import Host
 
 
-class Numba(Backend):
+class Numba(Host):
     """Python compiled for the CPU, with threads and vector instructions."""
 
     threaded = True
@@ -23,13 +23,8 @@ class Numba(Backend):
             raise Unavailable("a test kernel gave the wrong answer")
         return f"Numba {numba.__version__}, {simd.CPU_NAME}, {8 * simd.REGISTER_BYTES}-bit vectors"
 
-    def limit_threads(self) -> AbstractContextManager[Any]:
+    def bound(self) -> AbstractContextManager[Any]:
         return _ThreadLimit(self.threads)
-
-    def watch_compiler(self, record: Callable[[float], None]) -> AbstractContextManager[Any]:
-        from numba.core import event
-
-        return event.install_timer("numba:compiler_lock", record)  # held to compile, and to load from the cache
 
 
 class _ThreadLimit:

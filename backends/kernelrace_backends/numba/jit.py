@@ -9,6 +9,7 @@ import numba
 
 from kernelrace import fingerprints
 from kernelrace.machine import cache_folder
+from kernelrace_backends.numba import ledger
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
@@ -32,6 +33,7 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         with contextlib.suppress(OSError):  # with nowhere to write, each process compiles for itself
             folder.mkdir(parents=True, exist_ok=True)
             kernel.enable_caching()
+            ledger.Account(kernel, folder)
         numba.config.CACHE_DIR = before
     return kernel
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kernelrace.cli import doctor, listing, run, solve
+from kernelrace.cli import compare, doctor, listing, report, run, solve
 from kernelrace.errors import InputError, Unsupported
 
 BAD_INPUT = 2
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 app.command("run")(run.command)
 app.command("solve")(solve.command)
+app.command("report")(report.command)
+app.command("compare")(compare.command)
 app.command("list")(listing.command)
 app.command("doctor")(doctor.command)
 

@@ -5,8 +5,21 @@ from typing import Annotated
 
 import typer
 
+from kernelrace import plugins
 from kernelrace.errors import InputError
+from kernelrace.race.options import Options, options
+from kernelrace.results import Results
+from kernelrace.suite import Sweep
 
+Names = list[str] | None
+Backends = Annotated[Names, typer.Option(metavar="A,B", help="Only these backends.")]
+Variants = Annotated[Names, typer.Option(metavar="A,B", help="Only these variants.")]
+Threads = Annotated[Names, typer.Option(metavar="1,2", help="Upper limits. Default: all cores.")]
+Devices = Annotated[Names, typer.Option(metavar="[BACKEND:]N|NAME", help="A device that doctor lists.")]
+Cold = Annotated[bool, typer.Option("--cold", help="Clear the caches before each call.")]
+Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For each cell.")]
+Require = Annotated[Names, typer.Option(metavar="BACKEND", help="Fail unless a cell is verified on it.")]
+Report = Annotated[str, typer.Option(metavar="NAME", help="The report to print.")]
 Fields = Annotated[
     list[str] | None,
     typer.Argument(metavar="[FIELD=VALUE]...", help="An input is a path, or gen:NAME,key=value."),
@@ -25,6 +38,33 @@ def assignments(words: Iterable[str] | None) -> dict[str, list[str]]:
     return values
 
 
-def commas(options: Iterable[str] | None) -> list[str] | None:
+def commas(given: Iterable[str] | None) -> list[str] | None:
     """`--backend a,b` and `--backend a --backend b` mean the same."""
-    return [item.strip() for option in options for item in option.split(",")] if options else None
+    return [item.strip() for option in given for item in option.split(",")] if given else None
+
+
+def swept(fields: Iterable[str] | None) -> dict[str, Sweep]:
+    return {name: Sweep(values) for name, values in assignments(fields).items()}
+
+
+def race_options(
+    backend: Names, variant: Names, threads: Names, knobs: Names, device: Names, cold: bool, timeout: float
+) -> Options:
+    lists = {"backends": backend, "variants": variant, "threads": threads, "device": device}
+    chosen = {name: commas(values) for name, values in lists.items()}
+    return options(**chosen, knobs=assignments(knobs) or None, cold=cold, timeout=timeout)
+
+
+def required_backends(require: Names) -> set[str]:
+    names = set(commas(require) or ())
+    for name in names:
+        plugins.load("backend", name)
+    return names
+
+
+def lacks_backend(results: Results, required: set[str]) -> bool:
+    """Says so, if a required backend has no verified cell."""
+    absent = required - {row.backend for row in results.cells if row.status == "verified"}
+    if absent:
+        typer.echo(f"Required, but no cell was verified on: {', '.join(sorted(absent))}", err=True)
+    return bool(absent)

@@ -8,82 +8,57 @@ from typing import Annotated
 
 import platformdirs
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Column
 
-from kernelrace import plugins
-from kernelrace.cli.arguments import Fields, Knobs, assignments, commas
-from kernelrace.race.cells import Cell
-from kernelrace.race.runner import DEFAULT_TIMEOUT_S, Race, select
-from kernelrace.results import Results, set_aside
-from kernelrace.suite import DEFAULT_SUITE, Sweep
-
-Names = list[str] | None
+from kernelrace import plugins, suite
+from kernelrace.cli import arguments as shared
+from kernelrace.cli.progress import progress_bar
+from kernelrace.errors import InputError
+from kernelrace.race.options import DEFAULT_TIMEOUT_S
+from kernelrace.race.runner import Race
 
 
 def command(
-    target: Annotated[str, typer.Argument(help="A suite, a workload, FILE.toml or FILE.py.")] = DEFAULT_SUITE,
-    fields: Fields = None,
-    backend: Annotated[Names, typer.Option(metavar="A,B", help="Only these backends.")] = None,
-    variant: Annotated[Names, typer.Option(metavar="A,B", help="Only these variants.")] = None,
-    threads: Annotated[Names, typer.Option(metavar="1,2", help="Limits. Default: all cores.")] = None,
-    knobs: Knobs = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each cell.")] = DEFAULT_TIMEOUT_S,
-    require: Annotated[Names, typer.Option(metavar="BACKEND", help="Fail unless it runs.")] = None,
+    target: Annotated[str, typer.Argument(help="A suite, a workload, FILE.toml or FILE.py.")] = suite.DEFAULT_SUITE,
+    fields: shared.Fields = None,
+    backend: shared.Backends = None,
+    variant: shared.Variants = None,
+    threads: shared.Threads = None,
+    knobs: shared.Knobs = None,
+    device: shared.Devices = None,
+    cold: shared.Cold = False,
+    timeout: shared.Timeout = DEFAULT_TIMEOUT_S,
+    require: shared.Require = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Where to save the results.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Run only the cells that --out lacks.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells, and run none.")] = False,
-    report: Annotated[str, typer.Option(metavar="NAME", help="The report to print.")] = "terminal",
+    report: shared.Report = "terminal",
 ) -> None:
     """Verify and time every cell, then print a table. Repeat a field, or give a glob, to sweep it."""
-    write_report, required = plugins.load("report", report), commas(require) or []
-    for name in required:
-        plugins.load("backend", name)
-    selection = select(
-        backends=commas(backend),
-        variants=commas(variant),
-        threads=commas(threads),
-        knobs=assignments(knobs) or None,
-    )
-    swept = {name: Sweep(values) for name, values in assignments(fields).items()}
-    console = Console(stderr=True)
-    with console.status("Loading the cases and probing the backends"):
-        race = Race(target, swept, selection, timeout)
-    with race:
+    write_report, required = plugins.load("report", report), shared.required_backends(require)
+    options = shared.race_options(backend, variant, threads, knobs, device, cold, timeout)
+    if resume and not out:
+        raise InputError("--resume needs --out, the file to resume")
+    out = out or _default_file()
+    with Race(suite.expand(target, shared.swept(fields)), options) as race:
         if dry_run:
             for cell in race.cells:
-                typer.echo(f"{cell.id}  ({': '.join(cell.verdict)})" if cell.verdict else cell.id)
+                typer.echo(cell.id if cell.implementation else f"{cell.id}  ({cell.blank.status}: {cell.blank.reason})")
             return
-        out = out or _default_file()
-        if earlier := set_aside(out):
+        results, earlier = race.begin(out, resume)
+        if earlier:
             typer.echo(f"The earlier {out} is now {earlier}", err=True)
         try:
-            results = _run_with_progress(race, out, console)
+            with progress_bar() as progress:
+                race.run(results, out, progress)
         except KeyboardInterrupt:
-            typer.echo(f"Interrupted. The finished cells are in {out}", err=True)
+            typer.echo(f"Interrupted. The finished cells are saved. To go on, add: --resume --out {out}", err=True)
             raise
     write_report(results, sys.stdout)
     typer.echo(f"Results: {out}")
-    absent = set(required) - {row.backend for row in results.cells if row.status == "verified"}
-    if absent:
-        typer.echo(f"Required, but no cell was verified on: {', '.join(sorted(absent))}", err=True)
-    if absent or results.failures:
+    if shared.lacks_backend(results, required) or results.failures:
         raise typer.Exit(1)
 
 
 def _default_file() -> Path:
     name = f"{datetime.now():%Y-%m-%d-%H%M%S}-{os.getpid()}.json"
     return platformdirs.user_data_path("kernelrace", appauthor=False) / "results" / name
-
-
-def _run_with_progress(race: Race, out: Path, console: Console) -> Results:
-    label = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, ratio=1))
-    columns = (BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), label)
-    # It is drawn between cells only, since a thread that redraws it would compete with them.
-    with Progress(*columns, console=console, transient=True, auto_refresh=False, expand=True) as progress:
-        task = progress.add_task("", total=len(race.cells), completed=-1)
-
-        def starting(cell: Cell) -> None:
-            progress.update(task, description=cell.id, advance=1, refresh=True)
-
-        return race.run(out, starting)

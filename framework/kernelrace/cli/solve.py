@@ -31,6 +31,7 @@ def command(
     variant: Annotated[str | None, typer.Option(metavar="NAME", help="Default: auto.")] = None,
     threads: Annotated[int | None, typer.Option(metavar="N", help="Default: all cores.")] = None,
     knobs: Knobs = None,
+    device: Annotated[str | None, typer.Option(metavar="N|NAME", help="A device that doctor lists.")] = None,
 ) -> None:
     """Compute one answer, without the harness, and print it as CSV."""
     found = workloads_in(Path(workload)) if workload.lower().endswith(".py") else [find_workload(workload)]
@@ -39,7 +40,7 @@ def command(
     if backend and threads and threads > 0:  # this process is ours, and some runtimes can only be told as they start
         os.environ.update(load_backend(backend).environment(threads))
     case = found[0](**_single(fields))
-    columns = case.answer_columns(make_job(case, backend, variant, threads, _single(knobs))())
+    columns = case.answer_columns(make_job(case, backend, variant, threads, _single(knobs), device)())
     _print_rows([map(_as_text, columns)])
     arrays = [np.asarray(column) for column in columns.values()]
     for start in range(0, max(map(len, arrays)), _ROWS_AT_ONCE):

@@ -11,9 +11,11 @@ import numpy as np
 
 from kernelrace import fingerprints
 from kernelrace.errors import InputError, describe
+from kernelrace.generators import Generated
 from kernelrace.inputs import as_source
+from kernelrace.provenance import Scalar, anonymous
 from kernelrace.race.parcels import store
-from kernelrace.results import Scalar
+from kernelrace.results import Source
 from kernelrace.suite import CaseSpec, Selection
 from kernelrace.workload import Workload
 
@@ -30,6 +32,7 @@ class StagedCase:
     file: Path
     digest: str
     scalars: dict[str, Scalar]
+    sources: dict[str, Source]
     work: dict[str, float]
     operations: float
 
@@ -58,16 +61,32 @@ def _stage(spec: CaseSpec, file: Path) -> StagedCase:
     values = {name: getattr(case, name) for name in case.declared_fields}
     parameters = [name for name, field in case.declared_fields.items() if field.input is None]
     labels = [f"{n}={_label(case, n, spec.given[n])}" for n in values if spec.given.get(n) is not None]
+    hashes = {name: fingerprints.of_value(value) for name, value in values.items()}
+    scalars = [name for name in parameters if isinstance(values[name], Scalar)]
+    sources = {
+        name: _source(case, name, spec.given.get(name), hashes[name])
+        for name in values
+        if name not in scalars and values[name] is not None and not isinstance(values[name], Path)
+    }
     return StagedCase(
         workload=spec.workload,
-        name=spec.name or " ".join(labels) or "default",
+        name=spec.name or anonymous(" ".join(labels)) or "default",
         selection=spec.selection,
         file=file,
-        digest=fingerprints.of_value(values),
-        scalars={name: values[name] for name in parameters if isinstance(values[name], Scalar)},
+        digest=fingerprints.of_value(tuple(hashes.items())),
+        scalars={name: as_scalar(values[name]) for name in scalars},
+        sources=sources,
         work=work,
         operations=operations,
     )
+
+
+def _source(case: Workload, name: str, given: Any, digest: str) -> Source:
+    field = case.declared_fields[name]
+    source = as_source(field.default if given is None else given) if field.input else None
+    if isinstance(source, Generated):
+        return Source(hash=digest, origin=str(source), seed=source.seed(name))
+    return Source(hash=digest, origin=source.name if source else None)
 
 
 def _label(case: Workload, name: str, given: Any) -> str:
@@ -85,4 +104,4 @@ def _label(case: Workload, name: str, given: Any) -> str:
 
 def as_scalar(value: Any) -> Scalar:
     value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, Scalar) else str(value)
+    return value if isinstance(value, bool | int | float | None) else anonymous(str(value))

@@ -21,7 +21,7 @@ class InputGuard:
         for name in case.declared_fields:
             value = getattr(case, name)
             if not any(value is watched for _, watched, _ in self._fields):
-                self._fields.append((name, value, fingerprints.of_value(_arrays(value) or value)))
+                self._fields.append((name, value, _digest(value)))
 
     def on_upload(self, array: Any, uploaded: Any) -> None:
         for name, value, _ in self._fields:
@@ -31,7 +31,7 @@ class InputGuard:
     def changed(self) -> str | None:
         """The name of a field that is no longer as it was."""
         for name, value, digest in self._fields:
-            if fingerprints.of_value(_arrays(value) or value) != digest:
+            if _digest(value) != digest:
                 return name
         for name, array, uploaded in self._copies:
             now = np.asarray(self._backend.download(uploaded))
@@ -39,6 +39,10 @@ class InputGuard:
             if now.size != array.size or now.tobytes() != array.astype(now.dtype, copy=False).tobytes():
                 return name
         return None
+
+
+def _digest(value: Any) -> str:
+    return fingerprints.of_value(tuple(_arrays(value)) or value)
 
 
 def _arrays(value: Any) -> list[Any]:

@@ -1,125 +1,158 @@
-"""In a worker: one cell, from set-up through verifying and timing to verifying again."""
+"""In a worker: one round of one cell, from set-up through verifying and timing to verifying again."""
 
 import functools
+import pickle
+import sys
 import time
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import threadpoolctl
+
 from kernelrace.backend import Backend
-from kernelrace.device import CheckingDevice
 from kernelrace.errors import describe
-from kernelrace.implementations import Implementation
 from kernelrace.jobs import Job
-from kernelrace.race import probes
+from kernelrace.provenance import Scalar
+from kernelrace.race import timing
 from kernelrace.race.cases import as_scalar
+from kernelrace.race.checking import CheckingDevice
 from kernelrace.race.guard import InputGuard
+from kernelrace.race.memory import Peak
 from kernelrace.race.parcels import fetch
+from kernelrace.race.pool import Seat, opened
 from kernelrace.race.references import Expected
-from kernelrace.race.timing import take_samples
 from kernelrace.race.workers import Failed
-from kernelrace.results import Scalar
 from kernelrace.workload import Sample, Workload
 
 
 class Task(NamedTuple):
+    seat: Seat
     case_file: Path
     expected_file: Path
-    backend: str
-    threads: int
-    implementation: Implementation
-    knobs: Mapping[str, Any]
-    timeout: float
+    implementation: bytes
+    cold: bool
+    first_round: bool
 
 
-class Measurement(NamedTuple):
+class Costs(NamedTuple):
+    """Of the set-up and the first call, named as in a row."""
+
+    prepare_s: float
+    upload_s: float
+    download_s: float
+    whole_s: float
+    peak_bytes: int
+    device_bytes: int
+
+
+class Round(NamedTuple):
     samples: list[float]
+    costs: Costs
+    compiling_s: float  # what compiling took in this round
+    jit_s: float  # what a JIT would have taken with no cache
+    builds: dict[str, float]  # the seconds for each program from `device.compile`, by its hash
     sampled: bool
-    phases: dict[str, float]
     notes: dict[str, Scalar]
+    quiet: bool  # whether the worker's threads came to rest afterwards
 
 
-def measure(task: Task) -> Measurement:
+def measure(task: Task) -> Round:
     """Raises Failed, with the status `mismatch`, at the first check that does not pass."""
-    start = time.perf_counter()
-    backend = probes.opened(task.backend)[0].with_threads(task.threads)
+    backend = opened(task.seat.backend, task.seat.device)[0].with_threads(task.seat.threads)
     case: Workload = fetch(task.case_file)
     expected: Expected = fetch(task.expected_file)
-    with backend.limit_threads():
+    with backend.bound():
         trial = _Trial(case, backend, task)
-        trial.check_call(case, expected.answer, "")
-        phases = trial.phases()
-        if expected.other_values:
+        trial.check(case, expected.answer, trial.first_answer, "")
+        if task.first_round and expected.other_values:
             other = case.with_values(expected.other_values)
-            trial.check_call(other, expected.other_answer, f"with other {', '.join(expected.other_values)}: ")
-        trial.device.checking = False
-        # Time is left for the last check, which costs no more than one of those before.
-        samples, last = take_samples(trial.time, start + 0.9 * task.timeout - trial.check_s)
-        trial.check(case, expected.answer, last, "after timing: ")
-    notes = {name: as_scalar(value) for name, value in trial.device.notes.items()}
-    return Measurement(samples, isinstance(expected.answer, Sample), phases, notes)
+            trial.guard.watch(other)
+            answer = trial.answer(other, trial.call(other))
+            trial.check(other, expected.other_answer, answer, f"with other {', '.join(expected.other_values)}: ")
+        trial.device.checking, trial.first_answer = False, None
+        samples, last = timing.take_samples(trial.time, trial.first_call_s)
+        trial.check(case, expected.answer, trial.answer(case, last), "after timing: ")
+    device = trial.device
+    notes = {name: as_scalar(value) for name, value in device.notes.items()}
+    sampled, quiet = isinstance(expected.answer, Sample), timing.falls_quiet()
+    return Round(samples, trial.costs, device.spent["compile"], device.jit_s, device.builds, sampled, notes, quiet)
+
+
+def loaded_software() -> tuple[set[str], dict[str, str]]:
+    """This worker's top-level modules, and its BLAS and OpenMP libraries with the kernels that they chose."""
+    pools = {
+        f"{Path(pool['filepath']).parent.name.partition('.')[0]} {pool['prefix']}"
+        if Path(pool["filepath"]).parent.suffix == ".libs"
+        else pool["prefix"]: " ".join(filter(None, [pool["version"], pool.get("architecture")]))
+        for pool in threadpoolctl.threadpool_info()
+    }
+    return {name for name in sys.modules if "." not in name}, {name: text for name, text in pools.items() if text}
+
+
+class _Malformed(NamedTuple):
+    problem: str
 
 
 class _Trial:
-    """A job under watch."""
+    """A job under watch. Making it sets it up and takes it from host input to host answer once."""
 
     def __init__(self, case: Workload, backend: Backend, task: Task) -> None:
-        self.backend, self.guard = backend, InputGuard(backend)
+        implementation, knobs = pickle.loads(task.implementation)
+        self._backend, self._cold, self._timer = backend, task.cold, backend.timer()
+        self.guard = InputGuard(backend)
         self.guard.watch(case)
-        self.device = CheckingDevice(backend, self.guard.on_upload)
-        self.check_s = self.download_s = 0.0
-        start = time.perf_counter()
-        with self._watch_compiler():
-            self.job = Job(case, task.implementation, self.device, task.knobs)
-        backend.wait(None)
-        self.prepare_s = max(0.0, time.perf_counter() - start - sum(self.device.spent.values()))
-        self.arguments: list[Any] = []
+        device = self.device = CheckingDevice(backend, self.guard.on_upload, poison=task.first_round)
+        self._arguments: list[Any] = []
+        self._download_s = 0.0
+        with backend.watch_compiler(device.charge_jit):
+            peak, start = Peak(), time.perf_counter()
+            self.job = Job(case, implementation, device, knobs)
+            backend.wait(None)
+            prepare_s = time.perf_counter() - start - sum(device.spent.values())
+            result = self.call(case)
+        self.first_call_s = time.perf_counter() - start - prepare_s - sum(device.spent.values())
+        self.first_answer = self.answer(case, result)
+        whole_s = time.perf_counter() - start - device.spent["compile"] - device.spent["poison"]
+        self.costs = Costs(max(0, prepare_s), self._upload_s, self._download_s, whole_s, peak.rise(), device.peak_bytes)
 
-    def _watch_compiler(self) -> Any:
-        return self.backend.watch_compiler(functools.partial(self.device.charge, "compile"))
+    def call(self, case: Workload) -> Any:
+        self._arguments = self.job.arguments(case)
+        self._upload_s = self.device.spent["upload"]  # copies inside the call are part of its time instead
+        result = self.job.run(*self._arguments)
+        self._backend.wait(result)
+        return result
 
-    def phases(self) -> dict[str, float]:
-        return {
-            "compile_s": self.device.spent["compile"],
-            "prepare_s": self.prepare_s,
-            "upload_s": self.upload_s,
-            "download_s": self.download_s,
-        }
+    def answer(self, case: Workload, result: Any) -> Any:
+        try:
+            start = time.perf_counter()
+            answer = self.job.download(result, self._arguments)
+            self._download_s = time.perf_counter() - start
+            return _Malformed("nothing was returned") if answer is None else case.finish(answer)
+        except _MALFORMED as error:
+            return _Malformed(f"the answer is malformed: {describe(error)}")
 
-    def check_call(self, case: Workload, expected: Any, when: str) -> None:
-        self.guard.watch(case)
-        self.arguments = self.job.arguments(case)
-        self.upload_s = self.device.spent["upload"]  # copies inside the call are part of its time instead
-        with self._watch_compiler():
-            result = self.job.run(*self.arguments)
-        self.backend.wait(result)
-        self.check(case, expected, result, when)
-
-    def check(self, case: Workload, expected: Any, result: Any, when: str) -> None:
-        start = time.perf_counter()
+    def check(self, case: Workload, expected: Any, answer: Any, when: str) -> None:
         if name := self.guard.changed():
             raise Failed("mismatch", f"{when}it wrote to {name}, which is not declared mutable")
         try:
-            before = time.perf_counter()
-            answer = self.job.download(result, self.arguments)
-            self.download_s = time.perf_counter() - before
-            problem = case.disagreement(expected, case.finish(answer)) if answer is not None else _NOTHING
-        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            problem = answer.problem if isinstance(answer, _Malformed) else case.disagreement(expected, answer)
+        except _MALFORMED as error:
             problem = f"the answer is malformed: {describe(error)}"
         if problem:
             raise Failed("mismatch", when + problem)
-        self.check_s = max(self.check_s, time.perf_counter() - start)
 
     def time(self, number: int) -> tuple[float, Any]:
-        """The seconds for `number` calls. Mutable fields are restored before each, outside the clock."""
-        batches, size = (number, 1) if self.job.mutates else (1, number)
+        """The seconds for `number` calls. Restoring mutable fields and clearing caches are outside the clock."""
+        batches, size = (number, 1) if self.job.mutates or self._cold else (1, number)
         total, result = 0.0, None
         for _ in range(batches):
-            self.arguments = self.job.arguments(self.job.case)
-            self.backend.wait(tuple(self.arguments))
-            seconds, result = self.backend.time(functools.partial(self.job.run, *self.arguments), size)
+            self._arguments = self.job.arguments(self.job.case)
+            if self._cold:
+                self._backend.clear_caches()
+            self._backend.wait(tuple(self._arguments))
+            seconds, result = self._timer(functools.partial(self.job.run, *self._arguments), size)
             total += seconds
         return total, result
 
 
-_NOTHING = "nothing was returned"
+_MALFORMED = (AttributeError, IndexError, TypeError, ValueError)

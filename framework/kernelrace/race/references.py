@@ -11,6 +11,7 @@ from kernelrace import fingerprints, machine, plugins
 from kernelrace.answers import map_leaves
 from kernelrace.backend import Backend
 from kernelrace.race.parcels import fetch, store
+from kernelrace.race.timing import falls_quiet
 from kernelrace.workload import Sample, Workload
 
 CACHE_BYTES = 4 << 30  # past this, the references used longest ago are deleted
@@ -43,7 +44,8 @@ def _cache_file(workload: type[Workload], digest: str) -> Path | None:
     return machine.cache_folder() / "references" / f"{workload.name}-{code}-{digest}" if code else None
 
 
-def write_expected(case_file: Path, digest: str, file: Path) -> None:
+def write_expected(case_file: Path, digest: str, file: Path) -> bool:
+    """Returns whether this process's threads came to rest afterwards."""
     case = fetch(case_file)
     cached = _cache_file(type(case), digest)
     if cached:
@@ -51,13 +53,14 @@ def write_expected(case_file: Path, digest: str, file: Path) -> None:
             shutil.copyfile(cached, file)
             fetch(file)
             os.utime(cached)
-            return
+            return True
     store(_expected(case), file)
     if cached:
         with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
             cached.parent.mkdir(parents=True, exist_ok=True)
             Path(shutil.copyfile(file, cached.with_name(f"{cached.name}.{os.getpid()}"))).replace(cached)
             _trim(cached.parent)
+    return falls_quiet()
 
 
 def _trim(folder: Path) -> None:

@@ -4,11 +4,9 @@ import contextlib
 import os
 import pickle
 import signal
-import sys
-import threading
 from typing import Any
 
-import psutil
+import numpy as np
 
 from kernelrace.errors import Unavailable, Unsupported, describe
 from kernelrace.race.parcels import pack
@@ -29,19 +27,15 @@ def _result(request: bytes) -> Any:
         return Failed("error", describe(error))
 
 
-def _die_with(runner: int) -> None:
-    with contextlib.suppress(psutil.NoSuchProcess):
-        psutil.Process(runner).wait()
-    os._exit(1)
-
-
 def main() -> None:
     # Take the pipes for ourselves, so that nothing a kernel prints or reads can touch them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the runner stops us
-    threading.Thread(target=_die_with, args=(int(sys.argv[1]),), daemon=True).start()
+    # glibc maps large blocks afresh, page faults and all, until it has freed one. Start as a long-running
+    # program would be, and not in whichever state the cell before has left it.
+    np.empty(31 << 20, np.uint8)
     with contextlib.suppress(EOFError):
         while True:
             pickle.dump(pack(_result(pickle.load(requests))), replies)

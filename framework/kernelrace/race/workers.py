@@ -1,4 +1,4 @@
-"""Worker processes, from the runner's side: ask one to call a function, and survive whatever it does."""
+"""One worker process, from the runner's side: ask it to call a function, and survive whatever it does."""
 
 import contextlib
 import os
@@ -9,18 +9,21 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
 
-from kernelrace.backend import load_backend
+from kernelrace import machine
+from kernelrace.race.janitor import kill_tree
 from kernelrace.race.parcels import pack
 from kernelrace.results import Status
 
 T = TypeVar("T")
-START_LIMIT_S = 120.0  # for starting Python or probing a backend, neither of which counts against a cell
+MEMORY_SHARE = 0.8  # of what was free when a task began. A worker that grows by more is stopped
+_WATCH_EVERY_S = 0.05  # in which a process can touch half a gigabyte or so
 _LAST_WORDS = 300  # characters of a dead worker's output that go into the reason
 
 
@@ -38,21 +41,16 @@ class Worker:
         self._log = Path(log)
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kernelrace.race.serve", str(os.getpid())],
+            [sys.executable, "-P", "-m", "kernelrace.race.serve"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=descriptor,
-            env={
-                **os.environ,
-                **environment,
-                "PYTHONPATH": os.pathsep.join(str(Path(entry).resolve()) for entry in sys.path),
-                # Numba's own cache misses an edit to a helper in another file, so it lasts one run only.
-                "NUMBA_CACHE_DIR": str(folder / "numba"),
-            },
+            env={**os.environ, **environment},
         )
         os.close(descriptor)
+        self.pid = self._process.pid
+        self._handle = psutil.Process(self.pid)
         threading.Thread(target=self._listen, daemon=True).start()
-        self.ask(START_LIMIT_S, os.getpid)
 
     def _listen(self) -> None:
         assert self._process.stdout
@@ -62,28 +60,35 @@ class Worker:
         self._replies.put(None)
 
     def ask(self, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
-        """`function(*arguments)`, run in the worker. Raises Failed if it raises, dies or takes too long."""
+        """`function(*arguments)`, run in the worker. Raises Failed if it raises, dies or takes too much."""
         assert self._process.stdin
-        try:
-            request = pack((function, arguments))
-        except Exception as error:
-            raise Failed("error", f"it cannot be sent to a worker process: {error}") from error
-        try:
-            with contextlib.suppress(OSError):  # a dead worker is reported below
-                pickle.dump(request, self._process.stdin)
-                self._process.stdin.flush()
-            reply = self._replies.get(timeout=min(limit_s, threading.TIMEOUT_MAX))
-        except BaseException as error:
-            self.stop()
-            if isinstance(error, queue.Empty):
-                raise Failed("timeout", f"still running after {limit_s:g} s") from None
-            raise
+        with contextlib.suppress(OSError):  # a dead worker is reported below
+            pickle.dump(pack((function, arguments)), self._process.stdin)
+            self._process.stdin.flush()
+        reply = self._await_reply(limit_s)
         if reply is None:
             raise Failed("error", self._cause_of_death())
         result = pickle.loads(reply)
         if isinstance(result, Failed):
             raise result
         return result
+
+    def _await_reply(self, limit_s: float) -> bytes | None:
+        deadline, free = time.monotonic() + limit_s, machine.free_memory()
+        most = self._resident() + MEMORY_SHARE * free
+        while time.monotonic() < deadline:
+            with contextlib.suppress(queue.Empty):
+                return self._replies.get(timeout=_WATCH_EVERY_S)
+            # The second test catches what the worker's own child processes take.
+            if self._resident() > most or machine.free_memory() < (1 - MEMORY_SHARE) * free / 2:
+                raise Failed("error", f"it was stopped before it could exhaust the {free / 1e9:.1f} GB of free memory")
+        raise Failed("timeout", f"still running after {limit_s:g} s")
+
+    def _resident(self) -> int:
+        try:
+            return self._handle.memory_info().rss
+        except psutil.Error:
+            return 0
 
     def _cause_of_death(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -97,35 +102,7 @@ class Worker:
     def stop(self) -> None:
         assert self._process.stdin
         if self._process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                for child in psutil.Process(self._process.pid).children(recursive=True):
-                    child.kill()
-            self._process.kill()
+            kill_tree(self._handle)
         self._process.wait()
         with contextlib.suppress(OSError):
             self._process.stdin.close()
-
-
-class Pool:
-    """One worker for each backend and thread count, kept until it fails. Only one works at a time."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._workers: dict[tuple[str | None, int], Worker] = {}
-
-    def ask(self, backend: str | None, threads: int, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
-        key = (backend, threads)
-        if key not in self._workers:
-            environment = load_backend(backend).environment(threads) if backend else {}
-            self._workers[key] = Worker(environment, self._folder)
-        try:
-            return self._workers[key].ask(limit_s, function, *arguments)
-        except BaseException as error:
-            # Wrong code may have damaged the process, so the next cell gets a new one.
-            if not (isinstance(error, Failed) and error.status == "unsupported"):
-                self._workers.pop(key).stop()
-            raise
-
-    def close(self) -> None:
-        while self._workers:
-            self._workers.popitem()[1].stop()
