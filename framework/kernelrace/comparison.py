@@ -33,12 +33,19 @@ class Comparison:
         return not self.compared or any(change.verdict in ("slower", "missing", "broken") for change in self.changes)
 
 
-def compare(old: Results, new: Results, threshold: float = DEFAULT_THRESHOLD) -> Comparison:
-    """A change counts if it is over `threshold` and significant, allowing for the number of cells compared."""
+def compare(old: Results, new: Results, threshold: float = DEFAULT_THRESHOLD, interleaved: bool = False) -> Comparison:
+    """A change counts if it is over `threshold` and significant, allowing for the number of cells compared.
+
+    Results that are `interleaved` shared their rounds, so the machine cannot have drifted between them.
+    """
+
+    def estimate(row: Row) -> Estimate:
+        return Estimate.of_rounds(row.rounds) if interleaved else row.estimate
+
     before, after = ({row.id: row for row in results.cells} for results in (old, new))
     pairs = {id: (before.get(id), after.get(id)) for id in before | after}
     ratios = {
-        id: b.estimate / a.estimate
+        id: estimate(b) / estimate(a)
         for id, (a, b) in pairs.items()
         if a and b and a.rounds and b.rounds and a.same_inputs(b)
     }

@@ -80,10 +80,16 @@ def commit(folder: Path) -> str | None:
         return None
 
 
-def anonymous(text: str) -> str:
-    """Text from an error or a user, without the home folder, the user's name in a path, or the host's name."""
-    home, host = Path.home(), platform.node()
-    if home.name:
-        text = text.replace(str(home), "~").replace(repr(str(home))[1:-1], "~")
-        text = re.sub(rf"(?<=[/\\])([\w.]+-of-)?{re.escape(home.name)}(?=[/\\])", "USER", text)
-    return re.sub(rf"(?<![\w-]){re.escape(host)}(?![\w-])", "HOST", text) if len(host) > 3 else text
+def without_home(text: str) -> str:
+    """Without the home folder, or the user's name in any other path."""
+    home = Path.home()
+    if not home.name:
+        return text
+    text = text.replace(str(home), "~").replace(repr(str(home))[1:-1], "~")
+    return re.sub(rf"(?<=[/\\])([\w.]+-of-)?{re.escape(home.name)}(?=[/\\])", "USER", text)
+
+
+def anonymous(message: str) -> str:
+    """Also without the host's name. It is not for names of cases, which must be the same on every host."""
+    host, message = platform.node(), without_home(message)
+    return re.sub(rf"(?<![\w-]){re.escape(host)}(?![\w-])", "HOST", message) if host else message

@@ -25,7 +25,7 @@ Status = Literal["verified", "mismatch", "error", "timeout", "unsupported", "una
 FAILURES = ("mismatch", "error", "timeout")
 _LABELS = ("workload", "case", "variant", "backend", "threads", "ranks", "status", "reason", "checked")
 _TIMES = ("median_s", "low_s", "high_s", "compile_s", "prepare_s", "upload_s", "download_s", "throughput")
-_COSTS = ("whole_s", "peak_bytes", "device_bytes")
+_COSTS = ("whole_s", "peak_bytes", "device_bytes", "busy_cores")
 _COLUMNS = (*_LABELS, *_TIMES, "unit")
 _LAST_COLUMNS = (*_COSTS, "noisy", "cold", "device")
 _Round = Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=1)]
@@ -62,6 +62,7 @@ class Row(_Stored):
     low_s: float | None = None
     high_s: float | None = None
     noisy: bool | None = None
+    busy_cores: float | None = None  # CPU time over elapsed time, while it was sampled
     compile_s: float | None = None
     prepare_s: float | None = None
     upload_s: float | None = None
@@ -86,7 +87,7 @@ class Row(_Stored):
 
     @property
     def estimate(self) -> Estimate:
-        return Estimate.of_rounds(self.rounds)
+        return Estimate.of_rounds(self.rounds).with_drift(self.busy_cores or 1)
 
     @property
     def round_medians(self) -> list[float]:

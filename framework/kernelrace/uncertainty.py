@@ -13,8 +13,10 @@ CONFIDENCE = 0.95
 # The standard error is that of a mean with this share of the rounds trimmed from each end (Tukey and McLaughlin),
 # so that a round hit by a burst of other work does not decide it.
 TRIM = 0.2
-# Machines drift between runs in ways that no round of one run sees. This much standard error is added for that.
-DRIFT = 0.015
+# Machines drift between runs in ways that no round of one run sees, and this standard error is added for it. A
+# call on several cores drifts more: a virtual machine's cores are moved nearer each other or further apart.
+DRIFT, PARALLEL_DRIFT = 0.015, 0.03
+PARALLEL_FROM = 1.2  # busy cores
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,12 @@ class Estimate:
         logs, kept = [math.log(median) for median in medians], count - 2 * cut
         clipped = [min(max(log, logs[cut]), logs[-1 - cut]) for log in logs]
         seen = statistics.variance(clipped) * (count - 1) / (kept * (kept - 1))
-        return _combined(statistics.median(medians), (math.sqrt(seen), kept - 1), (DRIFT, math.inf))
+        return cls(statistics.median(medians), max(math.sqrt(seen), 1e-9), kept - 1)
+
+    def with_drift(self, busy_cores: float) -> "Estimate":
+        """As an estimate of what any run gives, and not only of what this one would with more rounds."""
+        drift = PARALLEL_DRIFT if busy_cores > PARALLEL_FROM else DRIFT
+        return _combined(self.value, (self.error, self.freedom), (drift, math.inf))
 
     def __truediv__(self, other: "Estimate") -> "Estimate":
         return _combined(self.value / other.value, (self.error, self.freedom), (other.error, other.freedom))

@@ -1,6 +1,6 @@
 """Measure how far the harness can be trusted, beside pytest-benchmark: `python scripts/trust/check.py`.
 
-It takes about a quarter of an hour, on an otherwise idle machine, and prints a Markdown table. Everything runs
+It takes about twenty minutes, on an otherwise idle machine, and prints a Markdown table. Everything runs
 with default settings. pytest-benchmark's gate is that of `--benchmark-compare-fail=median:5%`.
 """
 
@@ -86,6 +86,26 @@ def bursts() -> Iterator[None]:
             process.wait()
 
 
+def against(times: int) -> list[bool]:
+    """Whether `compare --against` calls the threaded cell slower, where the revision had ten products a call."""
+    os.environ.pop("PRODUCTS", None)
+    source, found = Path(subjects.__file__).read_text(), []
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "bench.py"
+        file.write_text(source)
+        for command in ("init", "add .", "-c user.name=check -c user.email=check@example.com commit -m first"):
+            subprocess.run(["git", *command.split()], cwd=folder, check=True, capture_output=True)
+        file.write_text(source.replace('"PRODUCTS", 10', f'"PRODUCTS", {times}'))
+        words = f"-m kernelrace compare --against HEAD bench.py matrix={subjects.MATRIX} --variant repeated"
+        for _ in range(SLOWER_RUNS):
+            done = subprocess.run(
+                [sys.executable, *words.split(), "--backend=numba"], cwd=folder, capture_output=True, text=True
+            )
+            (line,) = (line for line in done.stdout.splitlines() if "/repeated/" in line)
+            found.append(line.startswith("slower"))
+    return found
+
+
 def cost() -> None:
     start = time.perf_counter()
     cells = kr.run(
@@ -121,6 +141,8 @@ def main() -> None:
         middle = statistics.median(estimate.value for estimate in estimates)
         holds = [estimate.interval[0] <= middle <= estimate.interval[1] for estimate in estimates]
         show(f"The interval holds the median of 20 runs ({name})", count(holds))
+    show("10% slower is found (`numba`, with `--against`)", count(against(11)))
+    show("False alarms (`numba`, with `--against`)", count(against(10)))
     rows = kr.run(subjects.Wait, seconds=subjects.WAITS).cells
     for truth, row, theirs in zip(subjects.WAITS, rows, plain_medians("test_wait"), strict=True):
         show(

@@ -41,7 +41,7 @@ def spin(seconds: float) -> int:
 
 
 class Wait(kr.Workload):
-    seconds: float
+    seconds: float = WAITS[0]
 
     def reference(self) -> int:
         return 1

@@ -40,6 +40,12 @@ def test_verdicts(new, verdict, failed):
     assert (comparison.changes[0].verdict, comparison.failed) == (verdict, failed)
 
 
+def test_drift_is_allowed_for_between_runs_and_not_within_one():
+    old, new = (results(row(times=STEADY * factor).model_copy(update={"busy_cores": 2})) for factor in (1, 1.07))
+    verdicts = [kr.compare(old, new, interleaved=interleaved).changes[0].verdict for interleaved in (False, True)]
+    assert verdicts == ["inconclusive", "slower"]
+
+
 def test_many_unchanged_cells_raise_few_alarms():
     rng = np.random.default_rng(0)
     runs = [results(*(row(str(n), rng.lognormal(0, 0.06, 6)) for n in range(100))) for _ in range(40)]

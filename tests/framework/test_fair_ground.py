@@ -3,6 +3,7 @@
 import itertools
 import os
 import platform
+import re
 import threading
 import time
 from pathlib import Path
@@ -88,6 +89,12 @@ def test_threads_bind_blas_openmp_and_numba():
     workload.on("numpy")(set_up)
     (row,) = kr.run(workload, threads=1, timeout=30).cells
     assert row.notes == {"numba": 1, "openmp": 1, "blas": 1}
+
+
+def test_threads_bind_an_opencl_cpu_device():
+    need("opencl")
+    (row,) = kr.run("dtw-join", length=200, backends="opencl", variants="brute", threads=1).cells
+    assert (row.status, row.busy_cores < 1.3) == ("verified", True)
 
 
 def test_a_thread_that_never_stops_is_gone_before_the_next_cell():
@@ -192,8 +199,13 @@ def test_the_gap_between_launches_is_not_device_time(gpu):
 @pytest.mark.parametrize(
     "call",
     [
-        pytest.param(lambda launch, device, out: (launch(), device.download(out), time.sleep(0.02), launch(), out)[-1], id="read-back"),
-        pytest.param(lambda launch, device, out: (launch(), out.get(), time.sleep(0.02), launch(), out)[-1], id="own-read-back"),
+        pytest.param(
+            lambda launch, device, out: (launch(), device.download(out), time.sleep(0.02), launch(), out)[-1],
+            id="read-back",
+        ),
+        pytest.param(
+            lambda launch, device, out: (launch(), out.get(), time.sleep(0.02), launch(), out)[-1], id="own-read-back"
+        ),
         pytest.param(lambda launch, device, out: (time.sleep(0.02), device.upload(np.ones(3)))[-1], id="upload"),
         pytest.param(lambda launch, device, out: (time.sleep(0.02), np.ones(3))[-1], id="host-answer"),
     ],
@@ -231,6 +243,6 @@ def test_provenance_names_everything_but_the_person(write, tmp_path, monkeypatch
     assert inputs["y"].hash == kr.run(Sum, y=[1.0, 2.0], variants="tells").cells[0].inputs["y"].hash
     assert (made.libraries["numpy"], made.settings["OMP_PROC_BIND"]) == (np.__version__, "false")
     assert (made.commit, bool(made.machine["cpu"])) == (provenance.commit(Path()), True)
-    assert "~" in results.cells[1].reason
+    assert re.search("~.+absent.+HOST", results.cells[1].reason)
     text = (tmp_path / "r.json").read_text()
-    assert not any(private in text for private in (str(Path.home()), platform.node(), tmp_path.name))
+    assert not any(private in text for private in (str(Path.home()), tmp_path.name))

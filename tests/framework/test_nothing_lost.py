@@ -76,7 +76,9 @@ def test_a_stopped_run_keeps_its_cells_leaves_no_worker_and_resumes(write, tmp_p
     assert set((tmp_path / "turns").read_text().split()) == {"2"}
 
 
-@pytest.mark.parametrize(("file", "content"), [("x.txt", "2\n"), ("race.py", RACE + "# edited\n")], ids=["input", "code"])
+@pytest.mark.parametrize(
+    ("file", "content"), [("x.txt", "2\n"), ("race.py", RACE + "# edited\n")], ids=["input", "code"]
+)
 def test_resuming_never_keeps_a_row_of_other_inputs_or_code(write, tmp_path, file, content):
     write("race.py", RACE)
     write("x.txt", "1\n")

@@ -27,7 +27,7 @@ def scale(a, out, factor=1):
     out[:] = a * factor
 
 def test_in_place(race):
-    race(lambda a, out, factor: np.multiply(a, factor, out=out) is None or None, np.ones(9), np.zeros(9), factor=3, reference=scale, backend="numpy")
+    race(numba.njit(scale), np.ones(9), np.zeros(9), factor=3, reference=scale)
 
 def test_wrong(race):
     race(lambda a, out: None, np.ones(9), np.zeros(9), reference=scale, backend="numpy")

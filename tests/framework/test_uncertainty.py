@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kernelrace import uncertainty
 from kernelrace.uncertainty import Estimate, holm
 
 
@@ -25,8 +24,7 @@ def test_one_disturbed_round_in_six_changes_little():
     assert (disturbed.value, disturbed.spread < 0.04) == (1.005, True)
 
 
-def test_the_error_of_a_ratio_is_that_of_yuens_test(monkeypatch):
-    monkeypatch.setattr(uncertainty, "DRIFT", 0)
+def test_the_error_of_a_ratio_is_that_of_yuens_test():
     a, b = np.random.default_rng(1).lognormal(0, 0.1, (2, 10))
     yuen = stats.ttest_ind(np.log(a), np.log(b), equal_var=False, trim=0.2)
     gap = stats.trim_mean(np.log(a), 0.2) - stats.trim_mean(np.log(b), 0.2)

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from kernelrace.results import Results, Row
 from kernelrace.display import seconds
+from kernelrace.results import Results, Row
 from kernelrace_reports import terminal
 
 

@@ -1,7 +1,3 @@
-import json
-
-import pytest
-
 import kernelrace as kr
 from support import CHECKOUT, kernelrace, need, python, why_unavailable
 

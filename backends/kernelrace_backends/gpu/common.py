@@ -24,7 +24,7 @@ _C_TYPES = {
 }
 _PROBE = "KERNEL count(GLOBAL int *out, i64 size) { if (GLOBAL_ID < size) out[GLOBAL_ID] = GLOBAL_ID + 1; }"
 
-_OVERWRITE = "KERNEL overwrite(GLOBAL u64 *ballast) { ballast[GLOBAL_ID] += 1; }"
+OVERWRITE = "KERNEL overwrite(GLOBAL u64 *ballast) { ballast[GLOBAL_ID] += 1; }"
 
 # Takes the number of groups, the threads in each, and the arguments.
 Launch = Callable[[int, int, list[Any]], None]
@@ -102,7 +102,7 @@ class Gpu(Host):
 
     @functools.cached_property
     def _ballast(self) -> tuple[Any, Any]:
-        return self.compile(_OVERWRITE, {}).overwrite, self.empty((CLEARING_BYTES // 8,), np.int64)
+        return self.compile(OVERWRITE, {}).overwrite, self.empty((CLEARING_BYTES // 8,), np.int64)
 
     def clear_caches(self) -> None:
         overwrite, ballast = self._ballast

@@ -39,7 +39,7 @@ def command(
         raise InputError("compare takes OLD.json NEW.json. Options that choose cells need --against GIT_REF FILE.py")
     else:
         old, new = map(load, files)
-    comparison = compare(old, new, share)
+    comparison = compare(old, new, share, interleaved=bool(against))
     _show(comparison)
     if shared.lacks_backend(new, required) or comparison.failed:
         raise typer.Exit(1)

@@ -13,7 +13,7 @@ from kernelrace import fingerprints
 from kernelrace.errors import InputError, describe
 from kernelrace.generators import Generated
 from kernelrace.inputs import as_source
-from kernelrace.provenance import Scalar, anonymous
+from kernelrace.provenance import Scalar, without_home
 from kernelrace.race.parcels import store
 from kernelrace.results import Source
 from kernelrace.suite import CaseSpec, Selection
@@ -70,7 +70,7 @@ def _stage(spec: CaseSpec, file: Path) -> StagedCase:
     }
     return StagedCase(
         workload=spec.workload,
-        name=spec.name or anonymous(" ".join(labels)) or "default",
+        name=spec.name or without_home(" ".join(labels)) or "default",
         selection=spec.selection,
         file=file,
         digest=fingerprints.of_value(tuple(hashes.items())),
@@ -104,4 +104,4 @@ def _label(case: Workload, name: str, given: Any) -> str:
 
 def as_scalar(value: Any) -> Scalar:
     value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, bool | int | float | None) else anonymous(str(value))
+    return value if isinstance(value, bool | int | float | None) else without_home(str(value))

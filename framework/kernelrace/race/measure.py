@@ -47,6 +47,7 @@ class Costs(NamedTuple):
 
 class Round(NamedTuple):
     samples: list[float]
+    busy_cores: float
     costs: Costs
     compiling_s: float  # what compiling took in this round
     jit_s: float  # what a JIT would have taken with no cache
@@ -70,12 +71,16 @@ def measure(task: Task) -> Round:
             answer = trial.answer(other, trial.call(other))
             trial.check(other, expected.other_answer, answer, f"with other {', '.join(expected.other_values)}: ")
         trial.device.checking, trial.first_answer = False, None
+        cpu, start = time.process_time(), time.perf_counter()
         samples, last = timing.take_samples(trial.time, trial.first_call_s)
+        busy_cores = (time.process_time() - cpu) / (time.perf_counter() - start)
         trial.check(case, expected.answer, trial.answer(case, last), "after timing: ")
     device = trial.device
     notes = {name: as_scalar(value) for name, value in device.notes.items()}
     sampled, quiet = isinstance(expected.answer, Sample), timing.falls_quiet()
-    return Round(samples, trial.costs, device.spent["compile"], device.jit_s, device.builds, sampled, notes, quiet)
+    return Round(
+        samples, busy_cores, trial.costs, device.spent["compile"], device.jit_s, device.builds, sampled, notes, quiet
+    )
 
 
 def loaded_software() -> tuple[set[str], dict[str, str]]:

@@ -24,8 +24,8 @@ from kernelrace.results import Row
 from kernelrace.uncertainty import Estimate
 
 FEWEST_ROUNDS, USUAL_ROUNDS, MOST_ROUNDS = 3, 6, 20
-TIGHT = 0.035  # from the usual number of rounds on, a cell stops once its interval reaches no further than this
-NOISY = 0.05  # and it is marked if it ends up reaching further than this
+TIGHT = 0.015  # from the usual number of rounds on, a cell stops once they pin its median down to this share
+NOISY = 0.05  # and it is marked if they never get within this
 CELL_BUDGET_S = 4.0  # of a cell's own turns, compiling apart
 BLOCK_BUDGET_S, BLOCK_BUDGET_A_CELL_S = 12.0, 0.9  # whichever is more, for all its rounds
 BLOCK_CELLS, BLOCK_FIRST_ROUND_S = 40, 20.0  # a block takes no further case once it has reached either
@@ -150,13 +150,16 @@ class Scheduler:
     def _row(self, standing: _Standing) -> Row:
         rounds, estimate = standing.rounds, standing.estimate
         (_, throughput), *other_rates = ((unit, work / estimate.value) for unit, work in standing.cell.work.items())
+        busy_cores = round(max(each.busy_cores for each in rounds), 2)
+        low_s, high_s = estimate.with_drift(busy_cores).interval
         costs = zip(Costs._fields, zip(*(each.costs for each in rounds), strict=True), strict=True)
         return standing.cell.row(
             "verified",
             checked="sample" if rounds[0].sampled else "full",
             median_s=estimate.value,
-            low_s=estimate.interval[0],
-            high_s=estimate.interval[1],
+            low_s=low_s,
+            high_s=high_s,
+            busy_cores=busy_cores,
             noisy=estimate.spread > NOISY,
             compile_s=max(each.jit_s for each in rounds) + sum(self._builds[key] for key in rounds[0].builds),
             throughput=throughput,
