@@ -4,6 +4,7 @@ import csv
 import functools
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -86,3 +87,8 @@ def kernelrace(*arguments, **options):
 
 def csv_rows(text):
     return list(csv.reader(io.StringIO(text)))
+
+
+def examples_in(page):
+    """The Python blocks of a page of the manual."""
+    return re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs" / f"{page}.md").read_text("utf-8"), re.DOTALL)

@@ -1,14 +1,15 @@
 """Declare a computation once, prove it right on every backend, and time it fairly."""
 
-from kernelrace.answers import Record
-from kernelrace.backend import Backend
+from kernelrace.answers import Record, leaves
+from kernelrace.backend import Backend, Sanitizer
+from kernelrace.checks.runner import check
 from kernelrace.comparison import compare
 from kernelrace.device import Device
-from kernelrace.errors import InputError, Unavailable, Unsupported
+from kernelrace.errors import CompileError, InputError, Unavailable, Unsupported
 from kernelrace.fields import Mutable, PerCall, derived
 from kernelrace.generators import generated
 from kernelrace.inputs import Array, Input
-from kernelrace.jobs import Job, prepare, solve
+from kernelrace.jobs import Job, find_workload, prepare, solve
 from kernelrace.machine import require_memory
 from kernelrace.race.runner import run
 from kernelrace.results import Results, load
@@ -17,6 +18,7 @@ from kernelrace.workload import Sample, Workload
 __all__ = [
     "Array",
     "Backend",
+    "CompileError",
     "Device",
     "Input",
     "InputError",
@@ -26,12 +28,16 @@ __all__ = [
     "Record",
     "Results",
     "Sample",
+    "Sanitizer",
     "Unavailable",
     "Unsupported",
     "Workload",
+    "check",
     "compare",
     "derived",
+    "find_workload",
     "generated",
+    "leaves",
     "load",
     "prepare",
     "require_memory",

@@ -33,3 +33,9 @@ def map_leaves(function: Callable[[Any], Any], answer: Any) -> Any:
     if isinstance(answer, tuple):
         return getattr(answer, "_make", tuple)(mapped.values())
     return Record(**mapped)
+
+
+def leaves(answer: Any) -> list[Any]:
+    """The arrays and scalars of an answer."""
+    named = parts(answer)
+    return [answer] if named is None else [leaf for part in named.values() for leaf in leaves(part)]

@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from kernelrace import plugins
-from kernelrace.errors import Unavailable, Unsupported
+from kernelrace.errors import InputError, Unavailable, Unsupported
 
 CLEARING_BYTES = 1 << 28  # several times the last-level cache of a core, or of a GPU
 Timer = Callable[[Callable[[], Any], int], tuple[float, Any]]
@@ -23,6 +24,15 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMBA_NUM_THREADS",
 )
+
+
+class Sanitizer(NamedTuple):
+    """A slower way to run a backend's workers, which catches faults that leave the answer right by luck."""
+
+    name: str
+    command: Sequence[str] = ()  # stands before the worker's own
+    environment: Mapping[str, str] = {}
+    finding: Callable[[str], str | None] = lambda output: None  # the fault that a worker's output tells of
 
 
 class Backend:
@@ -64,7 +74,7 @@ class Backend:
     def wait(self, result: Any) -> None:
         """Return once the work behind `result`, and all work before it, is done."""
 
-    def compile(self, source: str, defines: Mapping[str, Any]) -> Any:
+    def compile(self, source: str | Path, defines: Mapping[str, Any]) -> Any:
         raise Unsupported(f"the {self.name} backend does not compile kernel source")
 
     def watch_compiler(self, record: Callable[[float, float], None]) -> AbstractContextManager[Any]:
@@ -88,6 +98,10 @@ class Backend:
         """Write over more memory than the caches hold, from every thread so as to reach their private ones."""
         with ThreadPoolExecutor(self.threads) as pool:
             list(pool.map(lambda part: np.add(part, 1, out=part), np.array_split(_ballast(), self.threads)))
+
+    def sanitizer(self) -> Sanitizer | None:
+        """What `kernelrace check` also runs every variant under, if it is installed. Asked before any probe."""
+        return None
 
     def devices(self) -> list[str]:
         """Once probed: the devices that `device` can choose among."""
@@ -121,6 +135,9 @@ def _ballast() -> NDArray[Any]:
 def load_backend(name: str, device: str | None = None) -> Backend:
     """A backend of its own for the caller, not yet probed. An entry point names a class or an instance."""
     plugin = plugins.load("backend", name)
-    backend = plugin() if isinstance(plugin, type) else copy.copy(plugin)
+    with plugins.loading("backend", name):
+        backend = plugin() if isinstance(plugin, type) else copy.copy(plugin)
+    if not isinstance(backend, Backend):
+        raise InputError(f"the backend {name!r} is not a kernelrace.Backend")
     backend.name, backend.device = name, device
     return backend

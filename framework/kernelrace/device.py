@@ -39,8 +39,7 @@ class Device:
 
     def compile(self, source: str | Path, **defines: Any) -> Any:
         """A program whose attributes launch its kernels: `program.name(items, *arguments, group=...)`."""
-        text = source.read_text(encoding="utf-8") if isinstance(source, Path) else source
-        return self.backend.compile(text, defines)
+        return self.backend.compile(source, defines)
 
     def note(self, **figures: Any) -> None:
         """Record figures, such as padding, as columns of this cell's row."""

@@ -12,7 +12,7 @@ import cloudpickle
 import numpy as np
 import xxhash
 
-_INSTALLED = {"site-packages", "dist-packages"}
+from kernelrace.errors import INSTALLED
 
 
 def of_value(value: Any) -> str:
@@ -64,7 +64,7 @@ def of_module(name: str) -> str | None:
         if module in seen or (path := _file(module)) is None:
             continue
         seen.add(module)
-        installed = module.partition(".")[0] != package and not _INSTALLED.isdisjoint(path.parts)
+        installed = module.partition(".")[0] != package and not INSTALLED.isdisjoint(path.parts)
         if installed or path.suffix != ".py":
             digest.update(f"{module} {path.stat().st_mtime_ns} {path.stat().st_size}".encode())
         else:

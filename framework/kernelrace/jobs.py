@@ -66,9 +66,11 @@ class Job:
 
 
 def find_workload(workload: str | type[Workload]) -> type[Workload]:
-    if isinstance(workload, type) and issubclass(workload, Workload):
-        return workload
-    return plugins.load("workload", str(workload))
+    """The class of an installed workload, to which `.on()` adds a variant."""
+    found = workload if isinstance(workload, type) else plugins.load("workload", str(workload))
+    if not (isinstance(found, type) and issubclass(found, Workload)):
+        raise InputError(f"the workload {workload!r} is not a subclass of kernelrace.Workload")
+    return found
 
 
 @functools.cache
@@ -116,6 +118,8 @@ def make_job(
         raise InputError(f"{case.name} has no implementation for the {place.name} backend")
     variant = variant or default_variant(list(variants))
     if variant not in variants:
+        for problem in implementations.broken(type(case), place.targets).values():
+            raise InputError(f"{case.name} has no variant {variant!r} on {place.name}, and {problem}")
         raise unknown(f"variant of {case.name} on {place.name}", variant, variants)
     limit = THREADS.load(threads) or machine.usable_cores()
     bound = place.with_threads(limit if place.threaded and variants[variant].threaded else 1)

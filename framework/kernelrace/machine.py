@@ -38,3 +38,11 @@ def cache_folder() -> Path:
     """Holds compiled kernels and references. Deleting it loses nothing but time."""
     chosen = os.environ.get("KERNELRACE_CACHE")
     return Path(chosen).resolve() if chosen else platformdirs.user_cache_path("kernelrace", appauthor=False)
+
+
+def can_write(folder: Path) -> bool:
+    """Makes the folder if need be."""
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        return os.access(folder, os.W_OK)
+    return False

@@ -1,6 +1,8 @@
 """Finding workloads, backends, implementations, suites and reports: ours exactly like a third party's."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
@@ -34,9 +36,18 @@ def load(kind: str, name: str) -> Any:
         raise InputError(f"two plugins claim the {kind} {name!r}: {' and '.join(claims)}")
 
     def fail(manager: object, entry: EntryPoint, error: BaseException) -> None:
-        raise InputError(f"the {kind} {name!r} does not load: {describe(error)}") from error
+        raise error
 
-    return _Manager(f"kernelrace.{kind}s", names=[name], on_load_failure_callback=fail)[name].plugin
+    with loading(kind, name):
+        return _Manager(f"kernelrace.{kind}s", names=[name], on_load_failure_callback=fail)[name].plugin
+
+
+@contextmanager
+def loading(kind: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"the {kind} {name!r} does not load: {describe(error)}") from error
 
 
 def _modules(workload: str) -> dict[str, str]:
@@ -50,7 +61,13 @@ def implemented_targets(workload: str) -> list[str]:
     return list(_modules(workload).values())
 
 
-def import_implementations(workload: str, target: str) -> None:
+def import_implementations(workload: str, target: str) -> dict[str, str]:
+    """Returns what is wrong with each module that does not load."""
+    broken = {}
     for name, its_target in _modules(workload).items():
         if its_target == target:
-            load("implementation", name)
+            try:
+                load("implementation", name)
+            except InputError as error:
+                broken[name] = str(error)
+    return broken

@@ -27,7 +27,7 @@ _LABELS = ("workload", "case", "variant", "backend", "threads", "ranks", "status
 _TIMES = ("median_s", "low_s", "high_s", "compile_s", "prepare_s", "upload_s", "download_s", "throughput")
 _COSTS = ("whole_s", "peak_bytes", "device_bytes", "busy_cores")
 _COLUMNS = (*_LABELS, *_TIMES, "unit")
-_LAST_COLUMNS = (*_COSTS, "noisy", "cold", "device")
+_LAST_COLUMNS = (*_COSTS, "noisy", "cold", "device", "tuning")
 _Round = Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=1)]
 
 
@@ -55,6 +55,7 @@ class Row(_Stored):
     ranks: int = 1
     cold: bool = False
     device: str | None = None  # as chosen, if it was
+    tuning: Literal["trial", "best"] | None = None  # one setting that was tried, or the best of them timed afresh
     status: Status
     reason: str = ""
     checked: Literal["full", "sample"] | None = None

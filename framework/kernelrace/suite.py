@@ -40,6 +40,7 @@ class Selection(BaseModel):
     variants: list[str] | None = Constraint(default=None, min_length=1)
     threads: list[PositiveInt] | None = Constraint(default=None, min_length=1)
     knobs: dict[str, Any] | None = None
+    tune: bool | None = None
 
     def over(self, other: "Selection") -> "Selection":
         """This selection, with `other` filling what it leaves open."""
@@ -100,7 +101,7 @@ def _read(target: Target) -> list[CaseSpec]:
     if path.suffix.lower() == ".py":
         return [CaseSpec(workload, {}) for workload in workloads_in(path)]
     if name in plugins.names("suite"):
-        return _read_suite(Path(plugins.load("suite", name)))
+        return _read_suite(installed(name))
     if name in plugins.names("workload"):
         return [CaseSpec(find_workload(name), {})]
     raise unknown("suite or workload", name, plugins.names("suite") + plugins.names("workload"))
@@ -110,11 +111,17 @@ def _parse_suite(path: Path) -> _SuiteFile:
     try:
         return _SuiteFile.model_validate(tomllib.loads(read_text(path)))
     except ValidationError as error:
-        raise InputError(first_complaint(error)) from None
+        raise InputError(first_complaint(error, {"": _SuiteFile.model_fields, "case": _Entry.model_fields})) from None
+
+
+def installed(name: str) -> Path:
+    plugin = plugins.load("suite", name)
+    with plugins.loading("suite", name):
+        return Path(plugin)
 
 
 def suite_description(name: str) -> str:
-    path = Path(plugins.load("suite", name))
+    path = installed(name)
     with reading(path):
         return _parse_suite(path).description
 
@@ -123,16 +130,22 @@ def _read_suite(path: Path) -> list[CaseSpec]:
     specs = []
     with reading(path):
         suite = _parse_suite(path)
+        named = {name: workloads_named(name, path.parent) for name in dict.fromkeys(e.workload for e in suite.case)}
         for entry in suite.case:
-            workload = find_workload(entry.workload)
-            given = {k: _beside(path, workload.declared_field(k), v) for k, v in entry.fields.items()}
-            specs.append(CaseSpec(workload, given, entry.over(suite), entry.name))
+            for workload in named[entry.workload]:
+                given = {k: _beside(path, workload.declared_field(k), v) for k, v in entry.fields.items()}
+                specs.append(CaseSpec(workload, given, entry.over(suite), entry.name))
     return specs
 
 
 def _beside(suite: Path, declared: Field, value: Any) -> Sweep:
     """Paths in a suite are relative to the suite."""
     return Sweep(_choices(declared, value, suite.parent))
+
+
+def workloads_named(name: str, folder: Path = Path()) -> list[type[Workload]]:
+    """An installed workload, or those of a Python file."""
+    return workloads_in(folder / name) if name.lower().endswith(".py") else [find_workload(name)]
 
 
 def workloads_in(path: Path) -> list[type[Workload]]:
@@ -145,9 +158,7 @@ def workloads_in(path: Path) -> list[type[Workload]]:
     before = implementations.registrations()
     try:
         runpy.run_path(str(path.resolve()), run_name="__kernelrace_file__")
-    except InputError:
-        raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{path}: {describe(error)}") from error
     added = [workload for each, workload in implementations.registrations().items() if each not in before]
     if not added:

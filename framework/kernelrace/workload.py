@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
@@ -137,6 +137,16 @@ class Workload:
             for place in np.ndindex(array.shape[1:]):
                 columns["_".join([name, *map(str, place)])] = array[:, *place]
         return columns
+
+    @staticmethod
+    def edge_cases() -> Iterable[Mapping[str, Any]]:
+        """The fields of awkward small cases, for `kernelrace check`."""
+        return ()
+
+    @staticmethod
+    def random_case(rng: np.random.Generator, size: int) -> Mapping[str, Any] | None:
+        """The fields of a case about `size` long, for `kernelrace check`. By default it cuts the example to size."""
+        return None
 
     # What the framework calls.
 

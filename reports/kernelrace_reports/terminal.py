@@ -20,7 +20,9 @@ _REASON_LENGTH = 400  # the results file has the rest
 def write(results: Results, stream: TextIO) -> None:
     """A table for each case, with times and speed-ups."""
     console = Console(file=stream, width=None if stream.isatty() else _FILE_WIDTH, highlight=False)
-    for (workload, case), group in itertools.groupby(results.cells, lambda row: (row.workload, row.case)):
+    for (workload, case), group in itertools.groupby(
+        (r for r in results.cells if r.tuning != "trial" or r.status in FAILURES), lambda row: (row.workload, row.case)
+    ):
         rows = sorted(group, key=lambda row: -(row.median_s or 0))
         console.print(Text.assemble((plain(workload), "bold"), "  ", plain(case)), soft_wrap=True)
         console.print(_table(rows))

@@ -6,6 +6,7 @@ from unittest import mock
 
 import numpy as np
 
+from kernelrace import jobs
 from kernelrace_backends.gpu.opencl import OpenCL
 from support import CHECKOUT, Variant
 
@@ -43,6 +44,7 @@ def run_all():
         find = build(backend, source)
         return lambda name: launched.add(name) or find(name)
 
+    jobs._probed.cache_clear()  # or programs that other tests have built would not come through here
     with mock.patch.object(OpenCL, "build", spy):
         for workload, variant, fields in cases():
             Variant(workload, "opencl", variant)(**fields)

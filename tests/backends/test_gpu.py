@@ -9,7 +9,7 @@ import kernelrace as kr
 from backends import every_kernel
 from kernelrace.backend import load_backend
 from kernelrace_backends.gpu import common, cuda
-from kernelrace_backends.gpu.common import full_source
+from kernelrace_backends.gpu.sources import Source
 from support import CHECKOUT, missing, need, python
 
 RACY = '''
@@ -76,12 +76,14 @@ def test_nvrtc_compiles_every_kernel_without_a_warning(to_ptx):
 
 def test_nvrtc_compiles_the_backends_own_kernels(to_ptx):
     for source in (cuda.STALL, common.OVERWRITE):
-        assert ".entry" in to_ptx(full_source(source, {}))
+        assert ".entry" in to_ptx(Source.of(source).full({}))
 
 
 def test_nvrtc_refuses_what_only_opencl_knows(to_ptx):
-    with pytest.raises(SyntaxError, match="get_global_id"):
-        to_ptx(full_source("KERNEL f(GLOBAL int *out) { out[get_global_id(0)] = 1; }", {}))
+    source = Source("KERNEL f(GLOBAL int *out) {\nout[get_global_id(0)] = 1; }", "mine.py", 10)
+    with pytest.raises(SyntaxError) as refusal:
+        to_ptx(source.full({}))
+    assert source.first_error(str(refusal.value)).startswith("mine.py, line 11 (`out[get_global_id(0)] = 1; }`): ident")
 
 
 @pytest.fixture(params=["opencl", "cuda"])

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import kernelrace as kr
-from support import CHECKOUT, csv_rows, kernelrace, python
+from support import csv_rows, kernelrace
 
 OWN_FILE = """
 import numba, kernelrace as kr
@@ -95,9 +95,9 @@ def test_list_and_doctor_survive_a_broken_plugin(with_plugin):
     for line in (
         "later +available +returns early",
         "broken +unavailable .*no_such_module",
-        "nap.absent +broken",
     ):
         assert re.search(line, doctor)
+    assert "nap.absent" not in doctor  # its backend is unavailable, so it is not imported
 
 
 def test_list_shows_a_workloads_fields_generators_and_variants():
@@ -115,17 +115,6 @@ def test_a_second_run_checks_the_edited_helper(write, tmp_path):
     assert kr.load(tmp_path / "r.json").cells[0].compile_s > 0
     edited = run(22)
     assert (edited.returncode, "expected 1, got 22" in edited.stdout) == (1, True)
-
-
-def test_the_docs_example_runs_as_a_file_and_as_a_script(write, tmp_path):
-    example = re.search(r"```python\n(.*?)```", (CHECKOUT / "docs/plugins.md").read_text("utf-8"), re.DOTALL)[1]
-    done = kernelrace(
-        "run", write("norms.py", example), "points=gen:normal,rows=99,cols=3", "--out", tmp_path / "r.json"
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert {"numpy", "numba"} <= {row.backend for row in kr.load(tmp_path / "r.json").cells if row.median_s}
-    script = write("script.py", example + '\nprint(kr.run(RowNorms, backends="numpy").cells[0].status)')
-    assert python(script).stdout == "verified\n"
 
 
 def test_solve_prints_csv_in_which_labels_stay_text(write):

@@ -1,6 +1,7 @@
-"""What CUDA and OpenCL share: the source that they compile, and how a kernel is launched."""
+"""What CUDA and OpenCL share: how a kernel is compiled and launched."""
 
 import functools
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,20 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelrace import Unavailable
-from kernelrace.answers import parts
+from kernelrace import CompileError, Unavailable
+from kernelrace.answers import leaves
 from kernelrace.backend import CLEARING_BYTES
+from kernelrace.errors import unknown
+from kernelrace_backends.gpu.sources import GROUP, Source
 from kernelrace_backends.hosts import Host
 
-GROUP = 128  # threads in a group, unless a launch says otherwise. Kernels see it as GROUP
-_C_TYPES = {
-    "float64": "double",
-    "float32": "float",
-    "int64": "i64",
-    "int32": "int",
-    "uint32": "u32",
-    "uint8": "u8",
-}
 _PROBE = "KERNEL count(GLOBAL int *out, i64 size) { if (GLOBAL_ID < size) out[GLOBAL_ID] = GLOBAL_ID + 1; }"
 
 OVERWRITE = "KERNEL overwrite(GLOBAL u64 *ballast) { ballast[GLOBAL_ID] += 1; }"
@@ -30,28 +24,23 @@ OVERWRITE = "KERNEL overwrite(GLOBAL u64 *ballast) { ballast[GLOBAL_ID] += 1; }"
 Launch = Callable[[int, int, list[Any]], None]
 
 
-def full_source(source: str, defines: Mapping[str, Any]) -> str:
-    """The prelude, the defines and the source. A NumPy type stands for its C type: `real=np.float32`."""
-    lines = [Path(__file__).with_name("prelude.cl").read_text(encoding="utf-8")]
-    for name, value in {"GROUP": GROUP, **defines}.items():
-        if isinstance(value, np.dtype | type):
-            lines.append(f"typedef {_C_TYPES[np.dtype(value).name]} {name};")
-        else:
-            lines.append(f"#define {name} {int(value) if isinstance(value, bool) else value}")
-    return "\n".join([*lines, "#line 1", source])
-
-
 class Program:
     """Compiled kernels: `program.name(items, *arguments, group=GROUP)` runs at least `items` threads.
 
     A Python int is passed as `i64` and a float as `double`. For any other type, pass a NumPy scalar.
     """
 
-    def __init__(self, find: Callable[[str], Launch], group: int) -> None:
-        self._find, self._group = find, group
+    def __init__(self, find: Callable[[str], Launch], group: int, source: str) -> None:
+        self._find, self._group, self._source = find, group, source
 
     def __getattr__(self, name: str) -> Callable[..., None]:
-        kernel = functools.partial(_launch, self._find(name), group=self._group)
+        try:
+            kernel = functools.partial(_launch, self._find(name), group=self._group)
+        except Exception as error:  # each runtime has its own
+            known = re.findall(r"KERNEL\s+(\w+)", self._source)
+            if name in known:
+                raise
+            raise AttributeError(str(unknown("kernel", name, known))) from error
         setattr(self, name, kernel)
         return kernel
 
@@ -77,12 +66,23 @@ class Gpu(Host):
     copies = 0
     array_type: type  # of a buffer on the device
 
+    def __init__(self) -> None:
+        self._programs: dict[str, Program] = {}
+
     def build(self, source: str) -> Callable[[str], Launch]:
-        """Compile a whole source, and return what finds its kernels by name."""
+        """Compile a whole source, and return what finds its kernels by name. Raises CompileError with the log."""
         raise NotImplementedError
 
-    def compile(self, source: str, defines: Mapping[str, Any]) -> Program:
-        return Program(self.build(full_source(source, defines)), defines.get("GROUP", GROUP))
+    def compile(self, source: str | Path, defines: Mapping[str, Any]) -> Program:
+        located = Source.of(source)
+        whole = located.full(defines)
+        if whole not in self._programs:
+            try:
+                find = self.build(whole)
+            except CompileError as error:
+                raise CompileError(f"the kernel does not compile: {located.first_error(str(error))}") from None
+            self._programs[whole] = Program(find, defines.get("GROUP", GROUP), located.text)
+        return self._programs[whole]
 
     def upload(self, array: NDArray[Any]) -> Any:
         on_device = self.empty(array.shape, array.dtype)
@@ -97,8 +97,7 @@ class Gpu(Host):
 
     def on_device(self, result: Any) -> bool:
         """Whether all of a result is still on the device. Nothing at all is what a call in place returns."""
-        named = parts(result)
-        return all(map(self.on_device, named.values())) if named else isinstance(result, self.array_type | None)
+        return all(isinstance(leaf, self.array_type | None) for leaf in leaves(result))
 
     @functools.cached_property
     def _ballast(self) -> tuple[Any, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from kernelrace import Unavailable, Unsupported
+from kernelrace import CompileError, Unavailable, Unsupported
 from kernelrace.backend import Timer
 from kernelrace_backends.gpu.clock import Clock
 from kernelrace_backends.gpu.common import Gpu, Launch
@@ -25,14 +25,16 @@ class Cuda(Gpu):
             import cupy
         except ImportError as error:
             raise Unavailable(
-                f"CuPy cannot be imported ({error}). With an NVIDIA GPU, install the extra cuda12 or cuda13"
+                f'{error}. With an NVIDIA GPU, get it with: pip install "cupy-cuda13x[ctk]" (or cupy-cuda12x)'
             ) from error
         self._cupy, self.array_type, runtime = cupy, cupy.ndarray, cupy.cuda.runtime
         try:
             names = self.devices()
             self._number = self.chosen(names)[0] if self.device else runtime.getDevice()
         except runtime.CUDARuntimeError as error:
-            raise Unavailable(f"no NVIDIA GPU with a fitting driver was found ({error})") from error
+            raise Unavailable(
+                f"no NVIDIA GPU with a fitting driver was found ({error}). Install NVIDIA's driver"
+            ) from error
         try:
             with self.bound():
                 self.run_test_kernel()
@@ -76,7 +78,10 @@ class Cuda(Gpu):
 
     def build(self, source: str) -> Callable[[str], Launch]:
         module = self._cupy.RawModule(code=source)
-        module.compile()  # now, and not inside the first call
+        try:
+            module.compile()  # now, and not inside the first call
+        except self._cupy.cuda.compiler.CompileException as error:
+            raise CompileError(str(error)) from error
 
         def find(name: str) -> Launch:
             kernel = module.get_function(name)

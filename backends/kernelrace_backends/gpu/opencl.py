@@ -4,6 +4,7 @@ import importlib.metadata
 import math
 import os
 import re
+import shutil
 import threading
 import warnings
 from collections.abc import Callable
@@ -12,12 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from kernelrace import Unavailable, Unsupported
+from kernelrace import CompileError, Sanitizer, Unavailable, Unsupported
 from kernelrace.backend import Timer
 from kernelrace_backends.gpu.clock import Clock
 from kernelrace_backends.gpu.common import Gpu, Launch
 
-_HOW_TO_GET = "Install your GPU's OpenCL driver, or for the CPU the extra opencl-cpu or PoCL"
+_HOW_TO_GET = (
+    "Install your GPU's OpenCL driver, or for the CPU: pip install intel-opencl-rt intel-cmplr-lib-rt (or PoCL)"
+)
 # What Intel's runtime and PoCL, old and new, read as they start. Neither holds a sub-device to its size.
 _THREAD_VARIABLES = ("DPCPP_CPU_NUM_CUS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
 _CACHE_VARIABLE = "KERNELRACE_OPENCL_CACHE"  # PyOpenCL has none of its own for the folder of its cache
@@ -33,6 +36,15 @@ def _offer_intel_runtime() -> None:
     wheel = [str(file.locate()) for file in files if file.name in ("libintelocl.so", "intelocl64.dll")]
     given = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
     os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(dict.fromkeys(filter(None, given + wheel)))
+
+
+def _oclgrind_finding(output: str) -> str | None:
+    found = re.search(r"^(.+)\n\tKernel: +(\w+)\n", output, re.MULTILINE)
+    if not found:
+        return None
+    fault = re.sub(r" at (\w+) memory address \w+", r" in \1 memory", found[1])
+    lines = " and ".join(dict.fromkeys(re.findall(r"At (line \d+)", output[found.end() :])[:2]))
+    return f"{fault}, in the kernel {found[2]}{lines and ' at '}{lines}"
 
 
 class OpenCL(Gpu):
@@ -56,8 +68,9 @@ class OpenCL(Gpu):
                 profiling = pyopencl.command_queue_properties.PROFILING_ENABLE
                 self._queue = pyopencl.CommandQueue(self._context, properties=profiling)
                 self._largest_buffer = device.max_mem_alloc_size
+                self._programs = {}
                 self.run_test_kernel()
-            except (pyopencl.Error, Unavailable) as error:
+            except (pyopencl.Error, CompileError, Unavailable) as error:
                 problems.append(f"{names[number]} cannot run a test kernel: {error}")
                 continue
             self.threaded = not device.type & pyopencl.device_type.GPU
@@ -78,6 +91,12 @@ class OpenCL(Gpu):
 
     def devices(self) -> list[str]:
         return [f"{d.name.strip()}, {d.platform.name}, driver {d.driver_version}" for d in self._devices()]
+
+    def sanitizer(self) -> Sanitizer | None:
+        """It simulates a device, and finds data races and stray accesses."""
+        command = ("oclgrind", "--data-races", "--max-errors", "1")
+        environment = {"PYOPENCL_NO_CACHE": "1", "PYOPENCL_CTX": "0"}
+        return Sanitizer("Oclgrind", command, environment, _oclgrind_finding) if shutil.which(command[0]) else None
 
     def timer(self) -> Timer:
         return Clock(self)
@@ -124,7 +143,10 @@ class OpenCL(Gpu):
             raise Unsupported("the device has no float64 arithmetic")
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)  # some runtimes report every success
-            program = cl.Program(self._context, source).build(cache_dir=os.environ.get(_CACHE_VARIABLE))
+            try:
+                program = cl.Program(self._context, source).build(cache_dir=os.environ.get(_CACHE_VARIABLE))
+            except cl.RuntimeError as error:
+                raise CompileError(str(error)) from error
 
         def find(name: str) -> Launch:
             kernel = cl.Kernel(program, name)

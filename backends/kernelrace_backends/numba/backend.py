@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from kernelrace import Unavailable
+from kernelrace import Sanitizer, Unavailable
 from kernelrace_backends.hosts import Host
 
 
@@ -25,6 +25,9 @@ class Numba(Host):
 
     def bound(self) -> AbstractContextManager[Any]:
         return _ThreadLimit(self.threads)
+
+    def sanitizer(self) -> Sanitizer:
+        return Sanitizer("bounds checks", environment={"NUMBA_BOUNDSCHECK": "1"})
 
 
 class _ThreadLimit:

@@ -1,6 +1,5 @@
 """`jit`: Numba's `njit`, with a disk cache that notices an edit to any file that a kernel is built from."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
@@ -8,7 +7,7 @@ from typing import Any, TypeVar, overload
 import numba
 
 from kernelrace import fingerprints
-from kernelrace.machine import cache_folder
+from kernelrace.machine import cache_folder, can_write
 from kernelrace_backends.numba import ledger
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -27,13 +26,12 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         return functools.partial(jit, **options)
     kernel = numba.njit(**_DEFAULTS | options)(function)
     sources = fingerprints.of_module(function.__module__)
-    if sources and kernel is not function:  # it is the function itself under NUMBA_DISABLE_JIT
-        folder = cache_folder() / "numba" / sources
+    folder = cache_folder() / ("numba-checked" if numba.config.BOUNDSCHECK else "numba") / str(sources)
+    # It is the function itself under NUMBA_DISABLE_JIT. With nowhere to write, each process compiles for itself.
+    if sources and kernel is not function and can_write(folder):
         before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        with contextlib.suppress(OSError):  # with nowhere to write, each process compiles for itself
-            folder.mkdir(parents=True, exist_ok=True)
-            kernel.enable_caching()
-            ledger.Account(kernel, folder)
+        kernel.enable_caching()
+        ledger.Account(kernel, folder)
         numba.config.CACHE_DIR = before
     return kernel
 

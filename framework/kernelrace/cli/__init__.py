@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from kernelrace.cli import compare, doctor, listing, report, run, solve
-from kernelrace.errors import InputError, Unsupported
+from kernelrace.cli import check, compare, doctor, listing, new, report, run, solve
+from kernelrace.errors import CompileError, InputError, Unsupported
 
 BAD_INPUT = 2
 
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 app.command("run")(run.command)
 app.command("solve")(solve.command)
+app.command("check")(check.command)
+app.command("new")(new.command)
 app.command("report")(report.command)
 app.command("compare")(compare.command)
 app.command("list")(listing.command)
@@ -30,6 +32,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="kernelrace")
-    except (InputError, Unsupported, MemoryError) as error:
+    except (InputError, CompileError, Unsupported, MemoryError) as error:
         typer.echo(f"kernelrace: {error}", err=True)
         sys.exit(BAD_INPUT)

@@ -38,6 +38,14 @@ def assignments(words: Iterable[str] | None) -> dict[str, list[str]]:
     return values
 
 
+def single(words: Iterable[str] | None) -> dict[str, str]:
+    values = assignments(words)
+    for name, given in values.items():
+        if len(given) > 1:
+            raise InputError(f"{name} is given {len(given)} times, and only `run` takes a sweep")
+    return {name: given[0] for name, given in values.items()}
+
+
 def commas(given: Iterable[str] | None) -> list[str] | None:
     """`--backend a,b` and `--backend a --backend b` mean the same."""
     return [item.strip() for option in given for item in option.split(",")] if given else None
@@ -48,11 +56,12 @@ def swept(fields: Iterable[str] | None) -> dict[str, Sweep]:
 
 
 def race_options(
-    backend: Names, variant: Names, threads: Names, knobs: Names, device: Names, cold: bool, timeout: float
+    backend: Names, variant: Names, threads: Names, knobs: Names, device: Names, timeout: float, **flags: bool
 ) -> Options:
     lists = {"backends": backend, "variants": variant, "threads": threads, "device": device}
     chosen = {name: commas(values) for name, values in lists.items()}
-    return options(**chosen, knobs=assignments(knobs) or None, cold=cold, timeout=timeout)
+    raised = {name: True for name, value in flags.items() if value}
+    return options(**chosen, **raised, knobs=assignments(knobs) or None, timeout=timeout)
 
 
 def required_backends(require: Names) -> set[str]:

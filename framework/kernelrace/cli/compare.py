@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Compare two runs. Exit 1 if a cell got slower, went missing or broke, or if no cells match."""
     share, required = _share(threshold), shared.required_backends(require)
-    options = shared.race_options(backend, variant, threads, knobs, device, cold, timeout)
+    options = shared.race_options(backend, variant, threads, knobs, device, timeout, cold=cold)
     if against:
         with progress_bar() as progress:
             old, new = race_against(against, Path(files[0]), shared.swept(files[1:]), options, progress)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,7 @@ from kernelrace import plugins, suite
 from kernelrace.cli import arguments as shared
 from kernelrace.cli.progress import progress_bar
 from kernelrace.errors import InputError
+from kernelrace.machine import can_write
 from kernelrace.race.options import DEFAULT_TIMEOUT_S
 from kernelrace.race.runner import Race
 
@@ -24,6 +26,7 @@ def command(
     variant: shared.Variants = None,
     threads: shared.Threads = None,
     knobs: shared.Knobs = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Try every setting of the knobs, and race the best.")] = False,
     device: shared.Devices = None,
     cold: shared.Cold = False,
     timeout: shared.Timeout = DEFAULT_TIMEOUT_S,
@@ -35,7 +38,7 @@ def command(
 ) -> None:
     """Verify and time every cell, then print a table. Repeat a field, or give a glob, to sweep it."""
     write_report, required = plugins.load("report", report), shared.required_backends(require)
-    options = shared.race_options(backend, variant, threads, knobs, device, cold, timeout)
+    options = shared.race_options(backend, variant, threads, knobs, device, timeout, cold=cold, tune=tune)
     if resume and not out:
         raise InputError("--resume needs --out, the file to resume")
     out = out or _default_file()
@@ -61,4 +64,5 @@ def command(
 
 def _default_file() -> Path:
     name = f"{datetime.now():%Y-%m-%d-%H%M%S}-{os.getpid()}.json"
-    return platformdirs.user_data_path("kernelrace", appauthor=False) / "results" / name
+    folder = platformdirs.user_data_path("kernelrace", appauthor=False) / "results"
+    return (folder if can_write(folder) else Path(tempfile.mkdtemp(prefix="kernelrace-results-"))) / name

@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -15,10 +14,10 @@ import typer
 from numpy.typing import NDArray
 
 from kernelrace.backend import load_backend
-from kernelrace.cli.arguments import Fields, Knobs, assignments
+from kernelrace.cli.arguments import Fields, Knobs, single
 from kernelrace.errors import InputError
-from kernelrace.jobs import find_workload, make_job
-from kernelrace.suite import workloads_in
+from kernelrace.jobs import make_job
+from kernelrace.suite import workloads_named
 
 _ROWS_AT_ONCE = 1 << 16
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d+([eE][-+]?\d+)?$)|[\t\r]")
@@ -34,13 +33,13 @@ def command(
     device: Annotated[str | None, typer.Option(metavar="N|NAME", help="A device that doctor lists.")] = None,
 ) -> None:
     """Compute one answer, without the harness, and print it as CSV."""
-    found = workloads_in(Path(workload)) if workload.lower().endswith(".py") else [find_workload(workload)]
+    found = workloads_named(workload)
     if len(found) > 1:
         raise InputError(f"{workload} has several workloads: {', '.join(each.name for each in found)}")
     if backend and threads and threads > 0:  # this process is ours, and some runtimes can only be told as they start
         os.environ.update(load_backend(backend).environment(threads))
-    case = found[0](**_single(fields))
-    columns = case.answer_columns(make_job(case, backend, variant, threads, _single(knobs), device)())
+    case = found[0](**single(fields))
+    columns = case.answer_columns(make_job(case, backend, variant, threads, single(knobs), device)())
     _print_rows([map(_as_text, columns)])
     arrays = [np.asarray(column) for column in columns.values()]
     for start in range(0, max(map(len, arrays)), _ROWS_AT_ONCE):
@@ -52,14 +51,6 @@ def _print_rows(rows: Iterable[Iterable[Any]]) -> None:
     block = io.StringIO()
     csv.writer(block, lineterminator="\n").writerows(rows)
     sys.stdout.write(block.getvalue())
-
-
-def _single(words: Iterable[str] | None) -> dict[str, str]:
-    values = assignments(words)
-    for name, given in values.items():
-        if len(given) > 1:
-            raise InputError(f"{name} is given {len(given)} times: solve takes one case, and run takes a sweep")
-    return {name: given[0] for name, given in values.items()}
 
 
 def _cells(column: NDArray[Any]) -> Iterable[Any]:

@@ -1,9 +1,11 @@
 """In a worker: one round of one cell, from set-up through verifying and timing to verifying again."""
 
+import contextlib
 import functools
 import pickle
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,8 +59,8 @@ class Round(NamedTuple):
     quiet: bool  # whether the worker's threads came to rest afterwards
 
 
-def measure(task: Task) -> Round:
-    """Raises Failed, with the status `mismatch`, at the first check that does not pass."""
+@contextlib.contextmanager
+def _verified(task: Task) -> Iterator[tuple["_Trial", Workload, Expected]]:
     backend = opened(task.seat.backend, task.seat.device)[0].with_threads(task.seat.threads)
     case: Workload = fetch(task.case_file)
     expected: Expected = fetch(task.expected_file)
@@ -70,6 +72,19 @@ def measure(task: Task) -> Round:
             trial.guard.watch(other)
             answer = trial.answer(other, trial.call(other))
             trial.check(other, expected.other_answer, answer, f"with other {', '.join(expected.other_values)}: ")
+        yield trial, case, expected
+
+
+def verify(task: Task) -> float:
+    """The checks of `measure` with no timing. Returns the seconds that went into compiling."""
+    with _verified(task) as (trial, case, expected):
+        trial.check(case, expected.answer, trial.answer(case, trial.call(case)), "on a later call: ")
+    return trial.device.spent["compile"]
+
+
+def measure(task: Task) -> Round:
+    """Raises Failed, with the status `mismatch`, at the first check that does not pass."""
+    with _verified(task) as (trial, case, expected):
         trial.device.checking, trial.first_answer = False, None
         cpu, start = time.process_time(), time.perf_counter()
         samples, last = timing.take_samples(trial.time, trial.first_call_s)

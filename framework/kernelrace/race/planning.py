@@ -1,11 +1,12 @@
 """Planning: which cells a target has, and which of them are decided without running."""
 
-import itertools
+import difflib
+import functools
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from kernelrace import fingerprints, implementations, machine, plugins
 from kernelrace.backend import Backend, load_backend
@@ -19,7 +20,8 @@ from kernelrace.race.options import Options
 from kernelrace.race.parcels import pack
 from kernelrace.race.pool import Pool, Seat, own_path
 from kernelrace.results import Row, Status
-from kernelrace.suite import CaseSpec
+from kernelrace.suite import CaseSpec, Selection
+from kernelrace.workload import Workload
 
 FEWEST_CALLS = 5  # two rounds of one call to verify and one to time, and one call on other values
 
@@ -44,21 +46,29 @@ class _Planner:
         self._variants: list[str] = []  # every one met, selected or not
 
     def plan(self, cases: Sequence[StagedCase]) -> list[Cell]:
-        cells = [cell for case in cases for name in _backends(case) for cell in self._cells(case, name)]
+        cells = [
+            cell
+            for case in cases
+            for name in backends_for(case.workload, case.selection)
+            for cell in self._cells(case, name)
+        ]
         knobs = [name for cell in cells for name in cell.blank.knobs]
-        # An unavailable backend's variants are not imported, so with no other there is nothing to check against.
         for case in cases if self._variants else ():
-            for kind, chosen, known in (
-                ("variant", case.selection.variants, self._variants),
-                ("knob", case.selection.knobs, knobs),
-            ):
-                for name in chosen or ():
-                    if name not in known:
-                        raise unknown(kind, name, known)
+            self._check_names(case, "variant", self._variants)
+            self._check_names(case, "knob", knobs)
         if not cells:
             raise InputError("nothing to run: no implementation fits the chosen backends and variants")
         self._check_devices()
         return list({cell.id: cell for cell in cells}.values())
+
+    def _check_names(self, case: StagedCase, kind: str, known: Sequence[str]) -> None:
+        """A suite may name what only a backend outside this run has. That is no slip, unless it looks like one."""
+        running = (unprobed(name).targets for name, probe in self.probes.items() if probe.available)
+        unseen = set(implementations.targets(case.workload)).difference(*running)
+        lenient = unseen and not getattr(self._options.selection, f"{kind}s")
+        for name in getattr(case.selection, f"{kind}s") or ():
+            if name not in known and (not lenient or difflib.get_close_matches(name, known, cutoff=0.65)):
+                raise unknown(kind, name, known)
 
     def _check_devices(self) -> None:
         for choice in self._options.device:
@@ -71,7 +81,7 @@ class _Planner:
                 )
 
     def _device(self, backend: str) -> str | None:
-        return self._options.device_for(backend) if _unprobed(backend).has_devices else None
+        return self._options.device_for(backend) if unprobed(backend).has_devices else None
 
     def _cells(self, case: StagedCase, backend: str) -> Iterator[Cell]:
         if backend not in self.probes:
@@ -87,6 +97,8 @@ class _Planner:
             return
         if not variants:
             yield self._cell(case, backend, "unsupported", "it has no implementation for this backend")
+        for module, problem in implementations.broken(case.workload, load_backend(backend).targets).items():
+            yield self._cell(case, backend, "unavailable", problem, variant=module)
         self._variants += variants
         for variant, implementation in variants.items():
             if selection.variants and variant not in selection.variants:
@@ -94,8 +106,13 @@ class _Planner:
             threaded = probe.threaded and implementation.threaded
             for threads in (selection.threads or [machine.usable_cores()]) if threaded else [1]:
                 reason = self._too_slow(case, (implementation.pace or probe.pace or 0) * threads)
-                for knobs in _settings(implementation, selection.knobs or {}):
-                    yield self._cell(case, backend, "skipped", reason, implementation, threads, knobs)
+                cell = functools.partial(self._cell, case, backend, "skipped", reason, implementation, threads)
+                settings = implementation.sweep(selection.knobs or {}, bool(selection.tune))
+                if selection.tune and len(settings) > 1:
+                    trials = tuple(cell(knobs, "trial") for knobs in settings)
+                    yield from (*trials, replace(cell(settings[0], "best"), trials=trials))
+                else:
+                    yield from map(cell, settings)
 
     def _too_slow(self, case: StagedCase, pace: float) -> str:
         if not pace or (needed := FEWEST_CALLS * case.operations / pace) <= self._options.timeout:
@@ -111,6 +128,8 @@ class _Planner:
         implementation: Implementation | None = None,
         threads: int = 1,
         knobs: Mapping[str, Any] | None = None,
+        tuning: Literal["trial", "best"] | None = None,
+        variant: str = "",
     ) -> Cell:
         """It is run unless there is a reason."""
         packed = code = None
@@ -119,9 +138,10 @@ class _Planner:
                 packed, code = pack((implementation, knobs)), fingerprints.of_function(implementation.set_up)
             except Exception as error:
                 status, reason = "error", f"it cannot be sent to a worker process: {error}"
-        device, cold, variant = self._device(backend), self._options.cold, getattr(implementation, "variant", "")
+        device, cold, variant = self._device(backend), self._options.cold, getattr(implementation, "variant", variant)
         shown = {name: as_scalar(value) for name, value in (knobs or {}).items()}
-        settings = {"threads": threads, **shown, "device": device, "cold": cold or None}
+        in_id = {} if tuning == "best" else shown  # whichever setting wins, `compare` matches the two bests
+        settings = {"threads": threads, **in_id, "device": device, "cold": cold or None, "tuning": tuning}
         listed = ",".join(f"{name}={value}" for name, value in settings.items() if value is not None)
         blank = Row(
             id="/".join(filter(None, [case.workload.name, case.name, backend, variant, listed])),
@@ -132,6 +152,7 @@ class _Planner:
             threads=threads,
             cold=cold,
             device=device,
+            tuning=tuning,
             status=status,
             reason=anonymous(reason),
             unit=next(iter(case.work)),
@@ -143,34 +164,27 @@ class _Planner:
         return Cell(blank, Seat(self._path, backend, threads, device), case.file, case.digest, case.work, packed)
 
 
-def _backends(case: StagedCase) -> list[str]:
+def backends_for(workload: type[Workload], selection: Selection) -> list[str]:
     """Those chosen, or else every one for which the workload has an implementation."""
-    installed, targets = plugins.names("backend"), implementations.targets(case.workload)
-    if case.selection.backends:
-        for name in case.selection.backends:
+    installed, targets = plugins.names("backend"), implementations.targets(workload)
+    if selection.backends:
+        for name in selection.backends:
             if name not in installed:
                 raise unknown("backend", name, installed)
-        return case.selection.backends
-    runs = {name: _unprobed(name).targets for name in installed}
+        return selection.backends
+    runs = {name: unprobed(name).targets for name in installed}
     known = [target for its_targets in runs.values() for target in its_targets]
     # A plugin may ship code for a backend that is not installed. Anywhere else, that name is a slip.
     for target in targets:
-        if target not in known and target not in plugins.implemented_targets(case.workload.name):
+        if target not in known and target not in plugins.implemented_targets(workload.name):
             raise unknown("backend", target, known)
     return [name for name in installed if not set(runs[name]).isdisjoint(targets)]
 
 
-def _unprobed(name: str) -> Backend:
+def unprobed(name: str) -> Backend:
     try:
         return load_backend(name)
     except InputError:  # its probe will say what is wrong with it
         stand_in = Backend()
         stand_in.name = name
         return stand_in
-
-
-def _settings(implementation: Implementation, chosen: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    """Every combination of the values chosen for the knobs that this implementation has."""
-    swept = {k: v if isinstance(v, list) else [v] for k, v in chosen.items() if k in implementation.knobs}
-    for values in itertools.product(*swept.values()):
-        yield implementation.settings(dict(zip(swept, values, strict=True)))

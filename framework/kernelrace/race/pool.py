@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from kernelrace import machine
-from kernelrace.backend import Backend, load_backend
+from kernelrace.backend import Backend, Sanitizer, load_backend
 from kernelrace.race import janitor
 from kernelrace.race.workers import Failed, Worker
 
@@ -27,6 +27,7 @@ class Seat(NamedTuple):
     backend: str | None = None
     threads: int = 1
     device: str | None = None
+    sanitized: bool = False
 
 
 def own_path() -> tuple[str, ...]:
@@ -70,15 +71,20 @@ class Pool:
     def _tell_janitor(self, line: str) -> None:
         print(line, file=self._janitor.stdin, flush=True)
 
-    def _environment(self, seat: Seat) -> dict[str, str]:
+    def _environment(self, seat: Seat, backend: Backend) -> dict[str, str]:
         """Compilers' own caches miss edits and hide the cold cost, so they last for one race."""
-        backend = load_backend(seat.backend) if seat.backend else Backend()
-        caches = {name: str(self.folder / name) for name in backend.cache_variables}
+        folder = self.folder / "sanitized" if seat.sanitized else self.folder
+        caches = {name: str(folder / name) for name in backend.cache_variables}
+        if not machine.can_write(machine.cache_folder()):  # or every round would compile again
+            caches |= dict.fromkeys(("KERNELRACE_CACHE", "XDG_CACHE_HOME"), str(self.folder / "cache"))
         threads = backend.environment(seat.threads) if seat.backend else {}
         return {**threads, **caches, "PYTHONPATH": os.pathsep.join(seat.path)}
 
     def _hire(self, seat: Seat) -> None:
-        worker = self._workers[seat] = Worker(self._environment(seat), self.folder)
+        backend = load_backend(seat.backend) if seat.backend else Backend()
+        sanitizer = (backend.sanitizer() if seat.sanitized else None) or Sanitizer("")
+        environment = {**self._environment(seat, backend), **sanitizer.environment}
+        worker = self._workers[seat] = Worker(environment, self.folder, sanitizer.command)
         self._tell_janitor(f"+{worker.pid}")
 
     def start(self, seats: Iterable[Seat]) -> None:
@@ -111,6 +117,9 @@ class Pool:
             if not (isinstance(error, Failed) and error.status == "unsupported"):
                 self.dismiss([seat])
             raise
+
+    def output(self, seat: Seat) -> str:
+        return self._workers[seat].output()
 
     def dismiss(self, seats: Iterable[Seat] | None = None) -> None:
         for seat in list(self._workers if seats is None else seats):

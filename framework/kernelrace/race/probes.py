@@ -22,10 +22,10 @@ def _probe_here(name: str, device: str | None) -> Probe:
     return Probe(True, text, backend.threaded, backend.pace, tuple(backend.devices()))
 
 
-def probe(pool: Pool, name: str, device: str | None = None) -> Probe:
+def probe(pool: Pool, name: str, device: str | None = None, sanitized: bool = False) -> Probe:
     try:
         threads = machine.usable_cores() if load_backend(name).threaded else 1
-        return pool.ask(Seat(own_path(), name, threads, device), START_LIMIT_S, _probe_here, name, device)
+        return pool.ask(Seat(own_path(), name, threads, device, sanitized), START_LIMIT_S, _probe_here, name, device)
     except Failed as failure:
         return Probe(False, failure.reason)
     except InputError as error:

@@ -23,7 +23,7 @@ class Expected(NamedTuple):
     other_answer: Any
 
 
-def _reference(case: Workload) -> Any:
+def reference_of(case: Workload) -> Any:
     case = copy.deepcopy(case)  # a reference may work in place
     answer = case.sample_reference() or case.reference()
     if answer is None:
@@ -31,9 +31,9 @@ def _reference(case: Workload) -> Any:
     return answer if isinstance(answer, Sample) else map_leaves(Backend().download, answer)
 
 
-def _expected(case: Workload) -> Expected:
+def expected_of(case: Workload) -> Expected:
     others = case.other_values()
-    return Expected(_reference(case), others, _reference(case.with_values(others)) if others else None)
+    return Expected(reference_of(case), others, reference_of(case.with_values(others)) if others else None)
 
 
 def _cache_file(workload: type[Workload], digest: str) -> Path | None:
@@ -54,7 +54,7 @@ def write_expected(case_file: Path, digest: str, file: Path) -> bool:
             fetch(file)
             os.utime(cached)
             return True
-    store(_expected(case), file)
+    store(expected_of(case), file)
     if cached:
         with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
             cached.parent.mkdir(parents=True, exist_ok=True)

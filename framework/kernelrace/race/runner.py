@@ -104,11 +104,14 @@ class Race:
                 results.save(out)
 
         record()
-        for cell, row in scheduler.run(cells):
-            results.cells.append(row)
-            results.pending.remove(cell.id)
-            if cell.implementation:
-                record()
+        for trials in (True, False):
+            rows = {row.id: row for row in results.cells}
+            stage = [cell.tuned(rows) for cell in cells if (cell.blank.tuning == "trial") == trials]
+            for cell, row in scheduler.run(stage):
+                results.cells.append(row)
+                results.pending.remove(cell.id)
+                if cell.implementation:
+                    record()
         record()
         return results
 
@@ -121,6 +124,7 @@ def run(
     variants: str | Sequence[str] | None = None,
     threads: int | Sequence[int] | None = None,
     knobs: Mapping[str, Any] | None = None,
+    tune: bool | None = None,
     device: str | int | Sequence[str] | None = None,
     cold: bool = False,
     timeout: float = DEFAULT_TIMEOUT_S,
@@ -131,9 +135,8 @@ def run(
     """Verify and time a suite, a `.toml` or `.py` file, or one workload. A list or a glob sweeps a field."""
     if resume and out is None:
         raise InputError("resume needs out, the file to resume")
-    chosen = options(
-        backends=backends, variants=variants, threads=threads, knobs=knobs, device=device, cold=cold, timeout=timeout
-    )
+    selection = {"backends": backends, "variants": variants, "threads": threads, "knobs": knobs, "tune": tune}
+    chosen = options(**selection, device=device, cold=cold, timeout=timeout)
     file = None if out is None else Path(out)
     with Race(suite.expand(target, fields), chosen) as race:
         return race.run(race.begin(file, resume)[0], file)

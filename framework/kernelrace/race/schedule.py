@@ -73,10 +73,14 @@ class Scheduler:
         self._note_libraries({standing.cell.seat for standing in open_})
         budget = max(BLOCK_BUDGET_S, BLOCK_BUDGET_A_CELL_S * size)
         deadline = time.perf_counter() + budget - sum(standing.spent_s for standing in open_)
+        spare_s = BLOCK_BUDGET_S
         while open_:
             self._pool.dismiss()
-            began = time.perf_counter()
+            began, playing = time.perf_counter(), list(open_)
             yield from self._round(open_)
+            # A kernel with no disk cache compiles in every round, and would otherwise get the fewest.
+            compiling_s = min(spare_s, sum(each.rounds[-1].compiling_s for each in playing))
+            deadline, spare_s = deadline + compiling_s, spare_s - compiling_s
             # Another round would take about as long as this one.
             if 2 * time.perf_counter() - began > deadline:
                 yield from ((s.cell, self._row(s)) for s in open_ if len(s.rounds) >= FEWEST_ROUNDS)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,14 +34,17 @@ class Failed(Exception):
         super().__init__(status, reason)
         self.status, self.reason = status, reason
 
+    def __str__(self) -> str:
+        return self.reason
+
 
 class Worker:
-    def __init__(self, environment: Mapping[str, str], folder: Path) -> None:
+    def __init__(self, environment: Mapping[str, str], folder: Path, prefix: Sequence[str] = ()) -> None:
         descriptor, log = tempfile.mkstemp(".log", dir=folder)
         self._log = Path(log)
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kernelrace.race.serve"],
+            [*prefix, sys.executable, "-P", "-m", "kernelrace.race.serve"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=descriptor,
@@ -90,13 +93,17 @@ class Worker:
         except psutil.Error:
             return 0
 
+    def output(self) -> str:
+        """All that it has printed."""
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
     def _cause_of_death(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(timeout=5)
         self.stop()
         code = self._process.returncode
         cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        output = " ".join(self._log.read_text(encoding="utf-8", errors="replace").split())[-_LAST_WORDS:]
+        output = " ".join(self.output().split())[-_LAST_WORDS:]
         return f"the worker died ({cause})" + (f". Its last output: {output}" if output else "")
 
     def stop(self) -> None:

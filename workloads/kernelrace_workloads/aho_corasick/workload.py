@@ -6,7 +6,7 @@ import numpy as np
 
 import kernelrace as kr
 from kernelrace_workloads import rows
-from kernelrace_workloads.aho_corasick import inputs, reference
+from kernelrace_workloads.aho_corasick import inputs, reference, samples
 from kernelrace_workloads.aho_corasick.inputs import Patterns
 from kernelrace_workloads.arrays import Bytes
 
@@ -21,6 +21,8 @@ class AhoCorasick(kr.Workload):
         "patterns": kr.generated("words", count=1000),
         "text": kr.generated("prose", size=10**6),
     }
+    edge_cases = staticmethod(samples.edge_cases)
+    random_case = staticmethod(samples.random_case)
 
     patterns: Annotated[Patterns, inputs.PATTERNS]
     text: kr.PerCall[Annotated[Bytes, inputs.TEXT]]

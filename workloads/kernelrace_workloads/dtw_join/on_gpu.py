@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelrace import Device, Record
-from kernelrace_backends.gpu.common import GROUP
+from kernelrace_backends.gpu.sources import GROUP
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.dtw_join.plan import LIFT, SLACK, plan
 from kernelrace_workloads.dtw_join.workload import DtwJoin, require_room

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 import kernelrace as kr
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats, Ints
-from kernelrace_workloads.dtw_join import agreement, cutting, inputs, reference
+from kernelrace_workloads.dtw_join import agreement, cutting, inputs, reference, samples
 
 FULL_REFERENCE_CELLS = 2e10  # about half a minute. Past it, a sample of the queries is solved
 DEFAULT_BAND = 0.1
@@ -24,6 +24,8 @@ class DtwJoin(kr.Workload):
 
     name = "dtw-join"
     example: ClassVar = {"a": kr.generated("beats", size=4000)}
+    edge_cases = staticmethod(samples.edge_cases)
+    random_case = staticmethod(samples.random_case)
 
     a: Series
     b: kr.PerCall[Series | None] = None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kernelrace import Device, Record
-from kernelrace_backends.gpu.common import GROUP
+from kernelrace_backends.gpu.sources import GROUP
 from kernelrace_workloads.knn.workload import Knn
 from kernelrace_workloads.nearest.on_gpu import Selector, batches
 

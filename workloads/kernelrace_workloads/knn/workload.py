@@ -10,7 +10,7 @@ import kernelrace as kr
 from kernelrace.agreement import differs, first_true, wrong_form
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats
-from kernelrace_workloads.knn import inputs, reference, voting
+from kernelrace_workloads.knn import inputs, reference, samples, voting
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 FULL_REFERENCE_OPERATIONS = 5e10  # about half a minute. Past it, a sample of the queries is solved
@@ -26,6 +26,8 @@ class Knn(kr.Workload):
         "train": kr.generated("normal", rows=5000, cols=16),
         "queries": kr.generated("normal", rows=100, cols=16),
     }
+    edge_cases = staticmethod(samples.edge_cases)
+    random_case = staticmethod(samples.random_case)
 
     train: Points
     labels: Annotated[NDArray[Any], inputs.LABELS] | None = None

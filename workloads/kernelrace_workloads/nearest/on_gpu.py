@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernelrace import Device, Record
-from kernelrace_backends.gpu.common import GROUP
+from kernelrace_backends.gpu.sources import GROUP
 
 MATRIX_CELLS = 1 << 24  # 128 MB: enough threads for any GPU, in memory that every one has
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kernelrace import Device
-from kernelrace_backends.gpu.common import GROUP
+from kernelrace_backends.gpu.sources import GROUP
 from kernelrace_workloads.spmv import formats
 from kernelrace_workloads.spmv.workload import Spmv
 

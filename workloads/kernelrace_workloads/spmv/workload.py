@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 import kernelrace as kr
 from kernelrace.agreement import differs, wrong_form
 from kernelrace_workloads.arrays import Floats
-from kernelrace_workloads.spmv import inputs, reference
+from kernelrace_workloads.spmv import inputs, reference, samples
 
 SLACK = 4  # the "few times" in the tolerance of a row
 
@@ -22,6 +22,8 @@ class Spmv(kr.Workload):
 
     name = "spmv"
     example: ClassVar = {"matrix": kr.generated("stencil", side=200)}
+    edge_cases = staticmethod(samples.edge_cases)
+    random_case = staticmethod(samples.random_case)
 
     matrix: Annotated[csr_array, inputs.MATRIX]
     x: kr.PerCall[Annotated[Floats, inputs.VECTOR]] = kr.derived(_default_x)

@@ -1,0 +1,1 @@
+"""`kernelrace check`: many small cases on every variant, with each failure shrunk."""
