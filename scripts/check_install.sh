@@ -30,6 +30,6 @@ cd home
 as_user=$([ "$(id -u)" != 0 ] || echo "setpriv --bounding-set=-dac_override")
 export HOME=$PWD XDG_CACHE_HOME=$PWD/cache XDG_DATA_HOME=$PWD/data TMPDIR=$scratch
 unset KERNELRACE_CACHE
-$as_user ../env/bin/kernelrace doctor | grep "cuda .*pip install"
+$as_user ../env/bin/kernelrace doctor --no-measure | grep "cuda .*pip install"
 $as_user ../env/bin/kernelrace run "${@:3}" --require python,numba | tail -n 4
 test -z "$(ls -A)"

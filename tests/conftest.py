@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 # Kept beside the checkout, so that tests neither fill the user's cache nor compile everything each time.
 os.environ.setdefault("KERNELRACE_CACHE", str(Path(__file__).parents[1] / ".kernelrace_cache"))
 
+os.environ["KERNELRACE_ROUNDS"] = "2"  # most tests are not about the rounds
+
 settings.register_profile(
     "seeded",
     derandomize="KERNELRACE_EXAMPLES" not in os.environ,
@@ -17,6 +19,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture
+def all_rounds(monkeypatch):
+    monkeypatch.delenv("KERNELRACE_ROUNDS")
 
 
 @pytest.fixture

@@ -12,7 +12,9 @@ from kernelrace.inputs import Array, Input
 from kernelrace.jobs import Job, find_workload, prepare, solve
 from kernelrace.machine import require_memory
 from kernelrace.race.runner import run
+from kernelrace.reporting import Report, report
 from kernelrace.results import Results, load
+from kernelrace.views import View
 from kernelrace.workload import Sample, Workload
 
 __all__ = [
@@ -26,11 +28,13 @@ __all__ = [
     "Mutable",
     "PerCall",
     "Record",
+    "Report",
     "Results",
     "Sample",
     "Sanitizer",
     "Unavailable",
     "Unsupported",
+    "View",
     "Workload",
     "check",
     "compare",
@@ -40,6 +44,7 @@ __all__ = [
     "leaves",
     "load",
     "prepare",
+    "report",
     "require_memory",
     "run",
     "solve",

@@ -16,6 +16,8 @@ from kernelrace import plugins
 from kernelrace.errors import InputError, Unavailable, Unsupported
 
 CLEARING_BYTES = 1 << 28  # several times the last-level cache of a core, or of a GPU
+ROOF_BYTES = 1 << 29  # read to measure bandwidth: more than any cache holds
+Probes = dict[str, tuple[float, Callable[[], Any]]]
 Timer = Callable[[Callable[[], Any], int], tuple[float, Any]]
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -98,6 +100,13 @@ class Backend:
         """Write over more memory than the caches hold, from every thread so as to reach their private ones."""
         with ThreadPoolExecutor(self.threads) as pool:
             list(pool.map(lambda part: np.add(part, 1, out=part), np.array_split(_ballast(), self.threads)))
+
+    def roof_probes(self) -> Probes:
+        """Calls that reach the peaks `bandwidth`, `float32` and `float64`, each with its bytes or operations.
+
+        A backend that has none is taken to run on the host's CPU.
+        """
+        return {}
 
     def sanitizer(self) -> Sanitizer | None:
         """What `kernelrace check` also runs every variant under, if it is installed. Asked before any probe."""

@@ -10,12 +10,14 @@ import subprocess
 from pathlib import Path
 
 import psutil
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, PositiveFloat
 
 from kernelrace.machine import usable_cores
 
 Scalar = bool | int | float | str | None
-_SETTINGS = re.compile(r"(OMP|GOMP|KMP|MKL|OPENBLAS|VECLIB|NUMBA|POCL|PYOPENCL|DPCPP|CUPY|CUDA|MALLOC)_\w+")
+_SETTINGS = re.compile(
+    r"(OMP|GOMP|KMP|MKL|OPENBLAS|VECLIB|NUMBA|POCL|PYOPENCL|DPCPP|CUPY|CUDA|MALLOC)_\w+|KERNELRACE_ROUNDS"
+)
 _PRIVATE = re.compile("TOKEN|SECRET|PASS|KEY|USER|HOST|LICEN")
 _SYSTEM_SETTINGS = {
     "cpu_governor": "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
@@ -23,6 +25,20 @@ _SYSTEM_SETTINGS = {
     "smt": "/sys/devices/system/cpu/smt/active",
     "huge_pages": "/sys/kernel/mm/transparent_hugepage/enabled",
 }
+
+
+class Peak(BaseModel):
+    """The most that one device does, as measured."""
+
+    model_config = ConfigDict(extra="forbid")
+    cpu: tuple[Scalar, Scalar]  # the machine's, and its cores
+    backend: str
+    device: str
+    host: bool  # whether it also stands for the backends that measure none
+    threads: int
+    bandwidth: PositiveFloat  # GB/s
+    float32: PositiveFloat  # GFLOP/s
+    float64: PositiveFloat | None = None
 
 
 class Provenance(BaseModel):
@@ -33,6 +49,8 @@ class Provenance(BaseModel):
     settings: dict[str, str] = {}
     commit: str | None = None  # of the folder that the run started in, with -dirty after it if that had changes
     seed: int | None = None  # of the order of the cells in each round
+    commands: list[str] = []  # which repeat the run; several if it was resumed
+    peaks: list[Peak] = []
 
 
 @functools.cache
@@ -57,7 +75,7 @@ def settings() -> dict[str, str]:
     }
     for name, file in _SYSTEM_SETTINGS.items():
         with contextlib.suppress(OSError):
-            found[name] = Path(file).read_text().strip()
+            found[name] = Path(file).read_text().strip().rpartition("[")[2].partition("]")[0]  # of a [marked] list
     return found
 
 

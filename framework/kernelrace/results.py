@@ -6,15 +6,17 @@ import itertools
 import json
 import os
 import statistics
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError, model_validator
 
 from kernelrace.errors import InputError, first_complaint
 from kernelrace.provenance import Provenance, Scalar
 from kernelrace.readers.files import read_text, reading
 from kernelrace.uncertainty import Estimate
+from kernelrace.views import Views
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +30,7 @@ _TIMES = ("median_s", "low_s", "high_s", "compile_s", "prepare_s", "upload_s", "
 _COSTS = ("whole_s", "peak_bytes", "device_bytes", "busy_cores")
 _COLUMNS = (*_LABELS, *_TIMES, "unit")
 _LAST_COLUMNS = (*_COSTS, "noisy", "cold", "device", "tuning")
+_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Round = Annotated[list[Annotated[float, Field(gt=0, allow_inf_nan=False)]], Field(min_length=1)]
 
 
@@ -51,28 +54,30 @@ class Row(_Stored):
     case: str
     variant: str
     backend: str
-    threads: int
-    ranks: int = 1
+    threads: PositiveInt
+    ranks: PositiveInt = 1
     cold: bool = False
     device: str | None = None  # as chosen, if it was
     tuning: Literal["trial", "best"] | None = None  # one setting that was tried, or the best of them timed afresh
     status: Status
     reason: str = ""
     checked: Literal["full", "sample"] | None = None
-    median_s: float | None = None
-    low_s: float | None = None
-    high_s: float | None = None
+    median_s: _Amount | None = None
+    low_s: _Amount | None = None
+    high_s: _Amount | None = None
     noisy: bool | None = None
     busy_cores: float | None = None  # CPU time over elapsed time, while it was sampled
-    compile_s: float | None = None
-    prepare_s: float | None = None
-    upload_s: float | None = None
-    download_s: float | None = None
-    whole_s: float | None = None
+    compile_s: _Amount | None = None
+    prepare_s: _Amount | None = None
+    upload_s: _Amount | None = None
+    download_s: _Amount | None = None
+    whole_s: _Amount | None = None
     peak_bytes: int | None = None
     device_bytes: int | None = None
-    throughput: float | None = None
+    throughput: _Amount | None = None
     unit: str
+    operations: float | None = None  # the workload's estimate of the size of the case
+    given: dict[str, str] = {}  # the fields as the case's name has them
     fields: dict[str, Scalar] = {}
     knobs: dict[str, Scalar] = {}
     notes: dict[str, Scalar] = {}
@@ -82,8 +87,8 @@ class Row(_Stored):
 
     @model_validator(mode="after")
     def _has_samples(self) -> Self:
-        if (self.status == "verified") != bool(self.rounds):
-            raise ValueError("a cell has samples if, and only if, it is verified")
+        if not (self.status == "verified") == bool(self.rounds) == bool(self.median_s):
+            raise ValueError("a cell has samples and a median if, and only if, it is verified")
         return self
 
     @property
@@ -113,6 +118,7 @@ class Results(_Stored):
     kernelrace: str
     started: str
     provenance: Provenance = Provenance()
+    views: Views = Views()  # the tables and figures of the suite
     pending: list[str] = []  # the ids of the cells that an interrupted run did not finish
     cells: list[Row] = []
 
@@ -121,11 +127,12 @@ class Results(_Stored):
         return [row for row in self.cells if row.status in FAILURES]
 
     def to_frame(self) -> pd.DataFrame:
-        import pandas as pd
+        return frame_of(self.cells)
 
-        rows = [row.flat() for row in self.cells]
-        names = [name for name in dict.fromkeys(itertools.chain(_COLUMNS, *rows)) if name not in _LAST_COLUMNS]
-        return pd.DataFrame(rows, columns=[*names, *_LAST_COLUMNS]).astype(dict.fromkeys(_TIMES + _COSTS, float))
+    def _repr_html_(self) -> str:
+        from kernelrace.reporting import report
+
+        return str(report(self, format="notebook"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file whole or not at all."""
@@ -145,6 +152,14 @@ class Results(_Stored):
             raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
+def frame_of(cells: Sequence[Row]) -> pd.DataFrame:
+    import pandas as pd
+
+    rows = [row.flat() for row in cells]
+    names = [name for name in dict.fromkeys(itertools.chain(_COLUMNS, *rows)) if name not in _LAST_COLUMNS]
+    return pd.DataFrame(rows, columns=[*names, *_LAST_COLUMNS]).astype(dict.fromkeys(_TIMES + _COSTS, float))
+
+
 def set_aside(path: Path) -> Path | None:
     """Rename an existing `results.json` to the first free `results.N.json`, so that no run destroys another."""
     if not path.exists():
@@ -161,13 +176,18 @@ def set_aside(path: Path) -> Path | None:
 def load(path: str | os.PathLike[str]) -> Results:
     """Open a results file, or the JSON that pytest-benchmark wrote for kernelrace's tests."""
     with reading(Path(path)):
-        stored = json.loads(read_text(Path(path)))
+        try:
+            stored = json.loads(read_text(Path(path)))
+        except json.JSONDecodeError as error:
+            raise InputError(f"damaged, or not a results file: it stops being JSON at character {error.pos}") from None
         if isinstance(stored, dict) and "benchmarks" in stored:
             stored = _embedded(stored)
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise InputError("not a kernelrace results file")
-        if stored.get("version") != VERSION:
-            raise InputError(f"format version {stored.get('version')} needs a newer kernelrace than this one")
+        if not (isinstance(stored.get("version"), int) and stored["version"] > 0):
+            raise InputError("damaged results: they have no format version")
+        if stored["version"] > VERSION:
+            raise InputError(f"format version {stored['version']} needs a newer kernelrace than this one")
         try:
             return Results.model_validate(stored)
         except ValidationError as error:

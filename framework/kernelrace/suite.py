@@ -9,9 +9,9 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
 from pydantic import Field as Constraint
 
 from kernelrace import implementations, plugins
@@ -21,6 +21,7 @@ from kernelrace.generators import Generated
 from kernelrace.inputs import as_source
 from kernelrace.jobs import find_workload
 from kernelrace.readers.files import read_text, reading
+from kernelrace.views import View, Views
 from kernelrace.workload import Workload
 
 Target = str | os.PathLike[str] | type[Workload]
@@ -54,10 +55,21 @@ class _Entry(Selection):
     fields: dict[str, Any] = {}
 
 
-class _SuiteFile(Selection):
+class _SuiteFile(Selection, Views):
     version: Literal[1] = 1
     description: str = ""
     case: list[_Entry] = Constraint(min_length=1)
+
+    @model_validator(mode="after")
+    def _views_are_named(self) -> Self:
+        """Their names become those of files."""
+        for kind, views in (("table", self.table), ("figure", self.figure)):
+            for number, view in enumerate(views, 1):
+                view.name = view.name or f"{kind}-{number}"
+            names = ["report", *(str(view.name).casefold() for view in views)]
+            if len(set(names)) < len(names):
+                raise ValueError(f"each {kind} needs a name of its own, other than 'report'")
+        return self
 
 
 @dataclass(frozen=True)
@@ -96,22 +108,38 @@ def _read(target: Target) -> list[CaseSpec]:
     if isinstance(target, type):
         return [CaseSpec(find_workload(target), {})]
     name, path = str(target), Path(target)
-    if path.suffix.lower() == ".toml":
-        return _read_suite(path)
+    if file := _suite_file(target):
+        return _read_suite(file)
     if path.suffix.lower() == ".py":
         return [CaseSpec(workload, {}) for workload in workloads_in(path)]
-    if name in plugins.names("suite"):
-        return _read_suite(installed(name))
     if name in plugins.names("workload"):
         return [CaseSpec(find_workload(name), {})]
     raise unknown("suite or workload", name, plugins.names("suite") + plugins.names("workload"))
+
+
+def _suite_file(target: Target) -> Path | None:
+    if isinstance(target, type):
+        return None
+    if Path(target).suffix.lower() == ".toml":
+        return Path(target)
+    return installed(str(target)) if target in plugins.names("suite") else None
+
+
+def views_of(target: Target) -> Views:
+    """The tables and figures that it declares, if it is a suite."""
+    if not (path := _suite_file(target)):
+        return Views()
+    with reading(path):
+        suite = _parse_suite(path)
+    return Views(table=suite.table, figure=suite.figure)
 
 
 def _parse_suite(path: Path) -> _SuiteFile:
     try:
         return _SuiteFile.model_validate(tomllib.loads(read_text(path)))
     except ValidationError as error:
-        raise InputError(first_complaint(error, {"": _SuiteFile.model_fields, "case": _Entry.model_fields})) from None
+        tables: dict[str, type[BaseModel]] = {"": _SuiteFile, "case": _Entry, "table": View, "figure": View}
+        raise InputError(first_complaint(error, {name: model.model_fields for name, model in tables.items()})) from None
 
 
 def installed(name: str) -> Path:
@@ -168,7 +196,7 @@ def workloads_in(path: Path) -> list[type[Workload]]:
 
 def _choices(declared: Field, value: Any, folder: Path = Path()) -> list[Any]:
     """The values that one field sweeps over."""
-    values = list(value) if _is_sweep(declared, value) else [value]
+    values = list(value) if is_sweep(declared, value) else [value]
     if declared.input is None:
         return values
     choices: list[Any] = []
@@ -178,7 +206,7 @@ def _choices(declared: Field, value: Any, folder: Path = Path()) -> list[Any]:
     return choices
 
 
-def _is_sweep(declared: Field, value: Any) -> bool:
+def is_sweep(declared: Field, value: Any) -> bool:
     """A list is a sweep unless it is itself a value of the field."""
     if isinstance(value, Sweep):
         return True

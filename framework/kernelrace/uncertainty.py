@@ -8,6 +8,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 CONFIDENCE = 0.95
 # The standard error is that of a mean with this share of the rounds trimmed from each end (Tukey and McLaughlin),
@@ -33,18 +34,23 @@ class Estimate:
             return cls(medians[0], math.inf, 1)
         logs, kept = [math.log(median) for median in medians], count - 2 * cut
         clipped = [min(max(log, logs[cut]), logs[-1 - cut]) for log in logs]
-        seen = statistics.variance(clipped) * (count - 1) / (kept * (kept - 1))
+        mean = statistics.fmean(clipped)
+        seen = math.fsum((log - mean) ** 2 for log in clipped) / (kept * (kept - 1))
         return cls(statistics.median(medians), max(math.sqrt(seen), 1e-9), kept - 1)
 
     def with_drift(self, busy_cores: float) -> "Estimate":
         """As an estimate of what any run gives, and not only of what this one would with more rounds."""
         drift = PARALLEL_DRIFT if busy_cores > PARALLEL_FROM else DRIFT
-        return _combined(self.value, (self.error, self.freedom), (drift, math.inf))
+        return _combined(self.value, self.doubt, (drift, math.inf))
 
     def __truediv__(self, other: "Estimate") -> "Estimate":
-        return _combined(self.value / other.value, (self.error, self.freedom), (other.error, other.freedom))
+        return _combined(self.value / other.value, self.doubt, other.doubt)
 
     @property
+    def doubt(self) -> tuple[float, float]:
+        return self.error, self.freedom
+
+    @cached_property
     def spread(self) -> float:
         """How far the interval reaches above the value, as a share of it."""
         from scipy.special import stdtrit

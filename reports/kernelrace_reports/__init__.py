@@ -1,1 +1,5 @@
-"""Ways to show results. Each is a function of the results and a text stream."""
+"""Tables, figures and a methods paragraph from results, and the formats that write them."""
+
+from kernelrace_reports.document import Document
+
+__all__ = ["Document"]

@@ -5,7 +5,6 @@ from typing import Any
 
 import pytest
 
-from kernelrace import suite
 from kernelrace.errors import InputError
 from kernelrace.race.cells import Cell
 from kernelrace.race.options import Options
@@ -19,7 +18,7 @@ _RESULTS = pytest.StashKey[Results]()
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     config = metafunc.config
     try:
-        race = config.stash[_RACE] = Race(suite.expand(config.getoption("--race-suite"), {}), Options())
+        race = config.stash[_RACE] = Race.of(config.getoption("--race-suite"), {}, Options())
     except InputError as error:
         pytest.fail(str(error), pytrace=False)
     config.add_cleanup(race.close)

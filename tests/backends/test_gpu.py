@@ -8,7 +8,7 @@ import pytest
 import kernelrace as kr
 from backends import every_kernel
 from kernelrace.backend import load_backend
-from kernelrace_backends.gpu import common, cuda
+from kernelrace_backends.gpu import common, cuda, roofs
 from kernelrace_backends.gpu.sources import Source
 from support import CHECKOUT, missing, need, python
 
@@ -77,6 +77,7 @@ def test_nvrtc_compiles_every_kernel_without_a_warning(to_ptx):
 def test_nvrtc_compiles_the_backends_own_kernels(to_ptx):
     for source in (cuda.STALL, common.OVERWRITE):
         assert ".entry" in to_ptx(Source.of(source).full({}))
+    assert ".entry multiply_add" in to_ptx(Source.of(roofs.SOURCE).full(roofs.DEFINES | {"real": np.float32}))
 
 
 def test_nvrtc_refuses_what_only_opencl_knows(to_ptx):

@@ -123,7 +123,7 @@ def test_a_read_past_the_end_is_found_though_the_answer_is_right():
 
 class Product(kr.Workload):
     a: kr.Array = kr.generated("normal", rows=30, cols=40, dtype="float32")
-    b: kr.Array = kr.generated("normal", rows=40, cols=3, dtype="float32")
+    b: kr.Array = kr.generated("normal", rows=40, cols=3, dtype="float32", seed=1)
     rows: int = 30
     bins: int = 99
     flip: bool = False

@@ -91,7 +91,7 @@ def test_the_reference_cache_does_not_outlive_an_edit(with_plugin, write):
 
 def test_list_and_doctor_survive_a_broken_plugin(with_plugin):
     assert re.search(r"nap +Takes 20 ms", with_plugin("list").stdout)
-    doctor = with_plugin("doctor").stdout
+    doctor = with_plugin("doctor", "--no-measure").stdout
     for line in (
         "later +available +returns early",
         "broken +unavailable .*no_such_module",

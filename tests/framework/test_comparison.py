@@ -81,7 +81,7 @@ Nap.on("python", name="naps")(lambda case, device: nap)
 """
 
 
-def test_against_a_revision_uses_that_revisions_helpers(write, tmp_path):
+def test_against_a_revision_uses_that_revisions_helpers(write, tmp_path, all_rounds):
     def git(*arguments):
         command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout

@@ -27,7 +27,7 @@ def one():
     return One
 
 
-def test_rounds_are_shuffled_and_each_has_a_new_process_for_all_its_cells(tmp_path):
+def test_rounds_are_shuffled_and_each_has_a_new_process_for_all_its_cells(tmp_path, all_rounds):
     workload, log = one(), tmp_path / "log"
 
     def variant(name):
@@ -48,7 +48,7 @@ def test_rounds_are_shuffled_and_each_has_a_new_process_for_all_its_cells(tmp_pa
     assert [len(row.rounds) for row in rows] == ["".join(orders).count(name) for name in "abcdefgh"]
 
 
-def test_a_cell_whose_rounds_disagree_is_noisy(tmp_path):
+def test_a_cell_whose_rounds_disagree_is_noisy(tmp_path, all_rounds):
     workload, log = one(), tmp_path / "log"
 
     @workload.on("python")

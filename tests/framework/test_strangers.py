@@ -216,7 +216,7 @@ def test_a_broken_plugin_shows_its_cause_and_stops_nothing_else(write, tmp_path)
     write("site/bad-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: bad\nVersion: 1\n")
     write("site/bad-1.dist-info/entry_points.txt", BROKEN)
     site = {"PYTHONPATH": tmp_path / "site"}
-    doctor = kernelrace("doctor", **site).stdout
+    doctor = kernelrace("doctor", "--no-measure", **site).stdout
     causes = (
         "exits .*no licence",
         "odd .*not a kernelrace.Backend",

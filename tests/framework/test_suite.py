@@ -67,7 +67,7 @@ def test_every_shipped_case_loads(name):
         ("[[case]\n", "line 1"),
         ("", "case"),
         ('[[case]]\nworkload = "spmw"', "Did you mean 'spmv'"),
-        ('[[case]]\nworkload = "spmv"\nbackend = ["x"]', "unknown key 'case.0.backend'"),
+        ('[[case]]\nworkload = "spmv"\nbackend = ["x"]', "case.0: unknown key 'backend'"),
         ('[[case]]\nworkload = "spmv"\nfields = {matrx = 1}', "Did you mean 'matrix'"),
         ('[[case]]\nworkload = "spmv"\nfields = {matrix = "*.mtx"}', "no file matches"),
         ('version = 2\n[[case]]\nworkload = "spmv"', "version"),

@@ -87,7 +87,7 @@ def rows():
         ("writes-field", "mismatch", "wrote to weights"),
         ("segfault", "error", "the worker died" if os.name == "posix" else ""),
         ("exits", "error", "the worker died"),
-        ("raises", "error", "ZeroDivisionError: division by zero (test_verification.py, line"),
+        ("raises", "error", "ZeroDivisionError at test_verification.py, line"),
         ("hangs", "timeout", "after 4 s"),
         ("declines", "unsupported", "not today"),
         ("hopeless", "skipped", "--timeout is 4 s"),

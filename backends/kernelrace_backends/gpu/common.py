@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from kernelrace import CompileError, Unavailable
 from kernelrace.answers import leaves
-from kernelrace.backend import CLEARING_BYTES
+from kernelrace.backend import CLEARING_BYTES, Probes
 from kernelrace.errors import unknown
+from kernelrace_backends.gpu import roofs
 from kernelrace_backends.gpu.sources import GROUP, Source
 from kernelrace_backends.hosts import Host
 
@@ -106,6 +107,9 @@ class Gpu(Host):
     def clear_caches(self) -> None:
         overwrite, ballast = self._ballast
         overwrite(ballast.size, ballast)
+
+    def roof_probes(self) -> Probes:
+        return roofs.probes(self)
 
     def run_test_kernel(self) -> None:
         """A runtime may list a device that it then cannot compile for."""

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from kernelrace import Sanitizer, Unavailable
+from kernelrace.backend import Probes
 from kernelrace_backends.hosts import Host
 
 
@@ -25,6 +26,11 @@ class Numba(Host):
 
     def bound(self) -> AbstractContextManager[Any]:
         return _ThreadLimit(self.threads)
+
+    def roof_probes(self) -> Probes:
+        from kernelrace_backends.numba import roofs
+
+        return roofs.probes(self.threads)
 
     def sanitizer(self) -> Sanitizer:
         return Sanitizer("bounds checks", environment={"NUMBA_BOUNDSCHECK": "1"})

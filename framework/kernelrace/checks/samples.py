@@ -88,7 +88,10 @@ class Samples:
         sizes = [edge_size if tie == edge else _random_size(rng, 8 if edge else LARGEST_RANDOM) for tie in self._ties]
         new = {axis: size for tie, size in zip(self._ties, sizes, strict=True) for axis in tie}
         shapes = ([new.get((n, d), old) for d, old in enumerate(cutting.shape(value))] for n, value in fields.items())
-        if edge_size > 257 and max(map(math.prod, shapes)) > MOST_ELEMENTS:
+        # A sum of float32 that is far longer than the example's may drift out of tolerance, and be no fault.
+        narrow = any(getattr(fields[name], "dtype", None) in (np.float32, np.complex64) for name, _ in edge)
+        grows = narrow and edge_size > cutting.length(fields, edge)
+        if edge_size > LARGEST_RANDOM and (grows or max(map(math.prod, shapes)) > MOST_ELEMENTS):
             return
         for tie, size in sorted(zip(self._ties, sizes, strict=True), key=lambda pair: pair[1]):
             fields = cutting.cut(fields, tie, size, int(rng.integers(max(0, cutting.length(fields, tie) - size) + 1)))

@@ -19,7 +19,6 @@ Devices = Annotated[Names, typer.Option(metavar="[BACKEND:]N|NAME", help="A devi
 Cold = Annotated[bool, typer.Option("--cold", help="Clear the caches before each call.")]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For each cell.")]
 Require = Annotated[Names, typer.Option(metavar="BACKEND", help="Fail unless a cell is verified on it.")]
-Report = Annotated[str, typer.Option(metavar="NAME", help="The report to print.")]
 Fields = Annotated[
     list[str] | None,
     typer.Argument(metavar="[FIELD=VALUE]...", help="An input is a path, or gen:NAME,key=value."),

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +11,17 @@ from typing import Annotated
 import platformdirs
 import typer
 
-from kernelrace import plugins, suite
+from kernelrace import plugins, reporting, suite
 from kernelrace.cli import arguments as shared
 from kernelrace.cli.progress import progress_bar
+from kernelrace.display import plain
 from kernelrace.errors import InputError
 from kernelrace.machine import can_write
 from kernelrace.race.options import DEFAULT_TIMEOUT_S
 from kernelrace.race.runner import Race
+from kernelrace.views import View
+
+_CASES_IN_FULL = 12  # with more, a table of them all is easier to read than one for each
 
 
 def command(
@@ -34,15 +39,15 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Where to save the results.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Run only the cells that --out lacks.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the cells, and run none.")] = False,
-    report: shared.Report = "terminal",
+    form: Annotated[str, typer.Option("--format", metavar="NAME", help="Of the table.")] = reporting.DEFAULT_FORMAT,
 ) -> None:
     """Verify and time every cell, then print a table. Repeat a field, or give a glob, to sweep it."""
-    write_report, required = plugins.load("report", report), shared.required_backends(require)
+    write_report, required = plugins.load("report", form), shared.required_backends(require)
     options = shared.race_options(backend, variant, threads, knobs, device, timeout, cold=cold, tune=tune)
     if resume and not out:
         raise InputError("--resume needs --out, the file to resume")
     out = out or _default_file()
-    with Race(suite.expand(target, shared.swept(fields)), options) as race:
+    with Race.of(target, shared.swept(fields), options) as race:
         if dry_run:
             for cell in race.cells:
                 typer.echo(cell.id if cell.implementation else f"{cell.id}  ({cell.blank.status}: {cell.blank.reason})")
@@ -56,8 +61,13 @@ def command(
         except KeyboardInterrupt:
             typer.echo(f"Interrupted. The finished cells are saved. To go on, add: --resume --out {out}", err=True)
             raise
-    write_report(results, sys.stdout)
-    typer.echo(f"Results: {out}")
+    few = len({(row.workload, row.case) for row in results.cells}) <= _CASES_IN_FULL
+    wanted = replace(reporting.request([results]), tables=[View(kind="cases")] * few, figures=(), methods=False)
+    if results.cells:
+        write_report(wanted, sys.stdout)
+    for name, description in results.provenance.backends.items() if form == reporting.DEFAULT_FORMAT else ():
+        typer.echo(plain(f"{name}: {description}"))
+    typer.echo(f"Results: {out}", err=form != reporting.DEFAULT_FORMAT)
     if shared.lacks_backend(results, required) or results.failures:
         raise typer.Exit(1)
 

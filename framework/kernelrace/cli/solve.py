@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import os
-import re
 import sys
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -15,12 +14,12 @@ from numpy.typing import NDArray
 
 from kernelrace.backend import load_backend
 from kernelrace.cli.arguments import Fields, Knobs, single
+from kernelrace.display import inert
 from kernelrace.errors import InputError
 from kernelrace.jobs import make_job
 from kernelrace.suite import workloads_named
 
 _ROWS_AT_ONCE = 1 << 16
-_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d+([eE][-+]?\d+)?$)|[\t\r]")
 
 
 def command(
@@ -40,7 +39,7 @@ def command(
         os.environ.update(load_backend(backend).environment(threads))
     case = found[0](**single(fields))
     columns = case.answer_columns(make_job(case, backend, variant, threads, single(knobs), device)())
-    _print_rows([map(_as_text, columns)])
+    _print_rows([map(inert, columns)])
     arrays = [np.asarray(column) for column in columns.values()]
     for start in range(0, max(map(len, arrays)), _ROWS_AT_ONCE):
         _print_rows(itertools.zip_longest(*(_cells(array[start : start + _ROWS_AT_ONCE]) for array in arrays)))
@@ -54,9 +53,4 @@ def _print_rows(rows: Iterable[Iterable[Any]]) -> None:
 
 
 def _cells(column: NDArray[Any]) -> Iterable[Any]:
-    return column.tolist() if column.dtype.kind in "biufc" else map(_as_text, column.tolist())
-
-
-def _as_text(cell: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running a label as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return column.tolist() if column.dtype.kind in "biufc" else map(inert, column.tolist())

@@ -28,6 +28,7 @@ class StagedCase:
 
     workload: type[Workload]
     name: str
+    given: dict[str, str]
     selection: Selection
     file: Path
     digest: str
@@ -60,7 +61,7 @@ def _stage(spec: CaseSpec, file: Path) -> StagedCase:
         raise InputError(f"{spec.workload.name} cannot load its case: {describe(error)}") from error
     values = {name: getattr(case, name) for name in case.declared_fields}
     parameters = [name for name, field in case.declared_fields.items() if field.input is None]
-    labels = [f"{n}={_label(case, n, spec.given[n])}" for n in values if spec.given.get(n) is not None]
+    given = {n: without_home(_label(case, n, spec.given[n])) for n in values if spec.given.get(n) is not None}
     hashes = {name: fingerprints.of_value(value) for name, value in values.items()}
     scalars = [name for name in parameters if isinstance(values[name], Scalar)]
     sources = {
@@ -70,7 +71,8 @@ def _stage(spec: CaseSpec, file: Path) -> StagedCase:
     }
     return StagedCase(
         workload=spec.workload,
-        name=spec.name or without_home(" ".join(labels)) or "default",
+        name=spec.name or " ".join(f"{name}={text}" for name, text in given.items()) or "default",
+        given=given,
         selection=spec.selection,
         file=file,
         digest=fingerprints.of_value(tuple(hashes.items())),

@@ -1,13 +1,15 @@
 """How a race is run, as opposed to what is in it."""
 
+import os
 from typing import Any
 
-from pydantic import BaseModel, PositiveFloat, ValidationError
+from pydantic import BaseModel, Field, PositiveFloat, ValidationError
 
 from kernelrace.errors import InputError, first_complaint
 from kernelrace.suite import Selection
 
 DEFAULT_TIMEOUT_S = 120.0
+MOST_ROUNDS = 20
 
 
 class Options(BaseModel):
@@ -15,6 +17,9 @@ class Options(BaseModel):
     timeout: PositiveFloat = DEFAULT_TIMEOUT_S
     cold: bool = False
     device: list[str] = []  # each is a number or part of a name, after `BACKEND:` if it is for one backend only
+    most_rounds: int = Field(
+        default_factory=lambda: os.environ.get("KERNELRACE_ROUNDS", MOST_ROUNDS), ge=2, validate_default=True
+    )
     timed: bool = True  # or else each cell is verified once and its samples mean nothing
 
     def device_for(self, backend: str) -> str | None:

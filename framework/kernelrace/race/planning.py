@@ -156,6 +156,8 @@ class _Planner:
             status=status,
             reason=anonymous(reason),
             unit=next(iter(case.work)),
+            operations=case.operations,
+            given=case.given,
             fields=case.scalars,
             knobs=shown,
             inputs=case.sources,

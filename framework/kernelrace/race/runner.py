@@ -8,22 +8,24 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from kernelrace import provenance, suite
+from kernelrace import peaks, provenance, suite
 from kernelrace.errors import InputError
 from kernelrace.provenance import Provenance
 from kernelrace.race.cells import Cell
+from kernelrace.race.commands import command_line
 from kernelrace.race.options import DEFAULT_TIMEOUT_S, Options, options
 from kernelrace.race.planning import plan
 from kernelrace.race.pool import Pool
 from kernelrace.race.schedule import Scheduler
 from kernelrace.results import Results, load, set_aside
 from kernelrace.suite import CaseSpec, Target
+from kernelrace.views import Views
 
 Progress = Callable[[Cell, int, int], None]  # takes the cell about to run, its round, and how many are unfinished
 
 
 def new_results(backends: Mapping[str, str], commit: str | None) -> Results:
-    return Results(
+    results = Results(
         kernelrace=importlib.metadata.version("kernelrace"),
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         provenance=Provenance(
@@ -34,6 +36,8 @@ def new_results(backends: Mapping[str, str], commit: str | None) -> Results:
             seed=secrets.randbits(32),
         ),
     )
+    results.provenance.peaks = peaks.fitting(peaks.stored(), results.provenance)
+    return results
 
 
 class Race:
@@ -41,11 +45,22 @@ class Race:
 
     def __init__(self, specs: Sequence[CaseSpec], chosen: Options) -> None:
         self.options, self.pool = chosen, Pool()
+        self._commands: list[str] = []
+        self._views = Views()
         try:
             self.cells, self.backends = plan(specs, chosen, self.pool, self.pool.folder)
         except BaseException:
             self.close()
             raise
+
+    @classmethod
+    def of(cls, target: Target, fields: Mapping[str, Any], chosen: Options) -> Self:
+        """Its results will hold the suite's tables and figures, and the command that repeats it."""
+        specs = suite.expand(target, fields)
+        command, views = command_line(target, fields, chosen, specs), suite.views_of(target)
+        race = cls(specs, chosen)
+        race._commands, race._views = [command] if command else [], views
+        return race
 
     def __enter__(self) -> Self:
         return self
@@ -59,6 +74,7 @@ class Race:
     def begin(self, out: Path | None, resume: bool) -> tuple[Results, Path | None]:
         """The results to add to, and where the file that was at `out` has been moved, if it had to be."""
         results = new_results(self.backends, provenance.commit(Path()))
+        results.views, results.provenance.commands = self._views, self._commands
         if not (resume and out and out.exists()):
             return results, set_aside(out) if out else None
         earlier, now = load(out), results.provenance
@@ -69,6 +85,8 @@ class Race:
         ):
             raise InputError(f"cannot resume {out}: it was made on another machine, or with other runtimes or settings")
         was.backends |= now.backends
+        was.commands, was.peaks = list(dict.fromkeys(was.commands + now.commands)), now.peaks or was.peaks
+        earlier.views = earlier.views if self._views == Views() else self._views
         planned = {cell.id: cell.blank for cell in self.cells}
         stale = {
             row.id
@@ -138,5 +156,5 @@ def run(
     selection = {"backends": backends, "variants": variants, "threads": threads, "knobs": knobs, "tune": tune}
     chosen = options(**selection, device=device, cold=cold, timeout=timeout)
     file = None if out is None else Path(out)
-    with Race(suite.expand(target, fields), chosen) as race:
+    with Race.of(target, fields, chosen) as race:
         return race.run(race.begin(file, resume)[0], file)

@@ -23,7 +23,7 @@ from kernelrace.race.workers import Failed
 from kernelrace.results import Row
 from kernelrace.uncertainty import Estimate
 
-FEWEST_ROUNDS, USUAL_ROUNDS, MOST_ROUNDS = 3, 6, 20
+FEWEST_ROUNDS, USUAL_ROUNDS = 3, 6
 TIGHT = 0.015  # from the usual number of rounds on, a cell stops once they pin its median down to this share
 NOISY = 0.05  # and it is marked if they never get within this
 CELL_BUDGET_S = 4.0  # of a cell's own turns, compiling apart
@@ -119,12 +119,12 @@ class Scheduler:
 
     def _has_enough(self, standing: _Standing) -> bool:
         rounds, after_another = len(standing.rounds), standing.spent_s + standing.last_turn_s
-        if not self._options.timed:
+        if not self._options.timed or rounds == self._options.most_rounds:
             return True
         if rounds < FEWEST_ROUNDS:  # two are the fewest that give an interval
             return rounds > 1 and after_another > self._options.timeout
         tight = rounds >= USUAL_ROUNDS and standing.estimate.spread <= TIGHT
-        return tight or rounds == MOST_ROUNDS or after_another > CELL_BUDGET_S
+        return tight or after_another > CELL_BUDGET_S
 
     def _expected(self, cell: Cell) -> Path:
         file = cell.case_file.with_suffix(".expected")

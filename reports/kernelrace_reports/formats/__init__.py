@@ -1,0 +1,1 @@
+"""The report plugins. Each is a function of a `kernelrace.Report` and a text stream."""

@@ -1,0 +1,13 @@
+"""The kinds of table. Each is a function of the cells to show, all the cells, and the view."""
+
+from kernelrace_reports.tables import analyses, comparison, listings
+
+TABLES = {
+    "comparison": comparison.comparison,
+    "cases": listings.cases,
+    "costs": listings.costs,
+    "break-even": analyses.break_even,
+    "overtaking": analyses.overtaking,
+    "scaling": analyses.scaling,
+    "roofline": analyses.roofline,
+}
