@@ -1,7 +1,7 @@
 """Backends whose implementations are calls into a library."""
 
 import functools
-import importlib
+import importlib.metadata
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -15,13 +15,14 @@ from kernelrace_backends.hosts import Host
 class Library(Host):
     threaded = True
 
-    def __init__(self, module: str, package: str) -> None:
-        self.module, self.package = module, package
+    def __init__(self, module: str, package: str, peer: bool = True) -> None:
+        self.module, self.package, self.peer = module, package, peer
         self.__doc__ = f"A call into {package}, as a row to compare with."
 
     def probe(self) -> str:
         try:
-            return f"{self.package} {importlib.import_module(self.module).__version__}"
+            importlib.import_module(self.module)
+            return f"{self.package} {importlib.metadata.version(self.package)}"
         except ImportError as error:
             raise Unavailable(f"{error}. Get it with: pip install {self.package}") from error
 
@@ -34,6 +35,9 @@ class Library(Host):
         return self._pools.limit(limits=self.threads) if self._pools else nullcontext()
 
 
-NUMPY = Library("numpy", "numpy")
-SCIPY = Library("scipy", "scipy")
-SKLEARN = Library("sklearn", "scikit-learn")
+# Users write their own variants on these three, so a mismatch there is a failure.
+NUMPY = Library("numpy", "numpy", peer=False)
+SCIPY = Library("scipy", "scipy", peer=False)
+SKLEARN = Library("sklearn", "scikit-learn", peer=False)
+DTAIDISTANCE = Library("dtaidistance.dtw_cc_omp", "dtaidistance")
+WILDBOAR = Library("wildboar.distance", "wildboar")

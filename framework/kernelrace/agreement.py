@@ -8,19 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 from kernelrace.answers import parts
 
 
-def default_disagreement(expected: Any, actual: Any, name: str = "answer") -> str | None:
+def default_disagreement(expected: Any, actual: Any, name: str = "answer", held_to: str = "float64") -> str | None:
     """Integers and text agree exactly, and floats within a tolerance set by the expected type."""
     if problem := wrong_form(expected, actual, name):
         return problem
     if expected_parts := parts(expected):
         found = parts(actual) or {}
-        problems = (default_disagreement(v, found[k], f"{name}.{k}") for k, v in expected_parts.items())
+        problems = (default_disagreement(v, found[k], f"{name}.{k}", held_to) for k, v in expected_parts.items())
         return next(filter(None, problems), None)
     expected = np.asarray(expected)
-    return differs(expected, actual, name, _tolerance(expected) if expected.dtype.kind in "fc" else None)
+    return differs(expected, actual, name, _tolerance(expected, held_to) if expected.dtype.kind in "fc" else None)
 
 
-def _tolerance(expected: NDArray[Any]) -> NDArray[Any]:
+def _tolerance(expected: NDArray[Any], held_to: str) -> NDArray[Any]:
     """Two thirds of the digits must be right.
 
     A sum that cancels is only as exact as its terms, so a small element is judged by the median size. The
@@ -28,7 +28,7 @@ def _tolerance(expected: NDArray[Any]) -> NDArray[Any]:
     """
     size = np.abs(expected)
     usual = size[np.isfinite(size) & (size > 0)]
-    return float(np.finfo(expected.dtype).eps) ** (2 / 3) * (
+    return max(float(np.finfo(kind).eps) for kind in (expected.dtype, np.dtype(held_to))) ** (2 / 3) * (
         size + (np.quantile(usual, 0.5, method="lower") if usual.size else 0)
     )
 

@@ -45,6 +45,7 @@ class Backend:
     threaded: bool = False  # whether the number of threads makes a difference; `probe` may set it
     # Steps of `Workload.operations` per second and thread, for skipping hopeless cells. None never skips.
     pace: float | None = None
+    peer: bool = False  # somebody else's library: its mismatch shows, and does not fail the run
     has_devices: bool = False  # whether `--device` applies
     # Variables that say where a compiler keeps its cache. Workers get folders that last for one race.
     cache_variables: Sequence[str] = ("NUMBA_CACHE_DIR",)

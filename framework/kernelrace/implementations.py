@@ -29,6 +29,7 @@ class Implementation:
     knobs: Mapping[str, Sequence[Any]]
     threaded: bool
     pace: float | None
+    precision: str | None = None
 
     def __post_init__(self) -> None:
         for name, values in self.knobs.items():

@@ -12,7 +12,7 @@ from kernelrace.errors import InputError
 from kernelrace.race.functions import as_case
 from kernelrace.race.options import options
 from kernelrace.race.runner import Race
-from kernelrace.results import EMBEDDED, FAILURES, Results, Row
+from kernelrace.results import EMBEDDED, Results, Row
 from kernelrace.workload import Workload
 
 _RESULTS = pytest.StashKey[Results]()
@@ -93,7 +93,7 @@ def race_row(request: pytest.FixtureRequest, benchmark: Any) -> Callable[[Result
         kept.provenance.libraries |= results.provenance.libraries
         if row.status != "verified":
             outcome = f"{row.status}: {row.reason}"
-            pytest.fail(outcome, pytrace=False) if row.status in FAILURES else pytest.skip(outcome)
+            pytest.fail(outcome, pytrace=False) if row.failed else pytest.skip(outcome)
         request.node.user_properties.append((_VERIFIED, row.backend))
         benchmark.group = benchmark.group or f"{row.workload} {row.case}"
         benchmark.extra_info.update(row.flat())

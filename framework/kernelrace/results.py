@@ -59,6 +59,7 @@ class Row(_Stored):
     cold: bool = False
     device: str | None = None  # as chosen, if it was
     tuning: Literal["trial", "best"] | None = None  # one setting that was tried, or the best of them timed afresh
+    peer: bool = False
     status: Status
     reason: str = ""
     checked: Literal["full", "sample"] | None = None
@@ -90,6 +91,11 @@ class Row(_Stored):
         if not (self.status == "verified") == bool(self.rounds) == bool(self.median_s):
             raise ValueError("a cell has samples and a median if, and only if, it is verified")
         return self
+
+    @property
+    def failed(self) -> bool:
+        """A peer's wrong answer is not this run's failure."""
+        return self.status in FAILURES and not (self.peer and self.status == "mismatch")
 
     @property
     def estimate(self) -> Estimate:
@@ -124,7 +130,7 @@ class Results(_Stored):
 
     @property
     def failures(self) -> list[Row]:
-        return [row for row in self.cells if row.status in FAILURES]
+        return [row for row in self.cells if row.failed]
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of(self.cells)

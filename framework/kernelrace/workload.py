@@ -4,7 +4,7 @@ import inspect
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Workload:
     # The inputs that `run` uses when it is given none of the required ones.
     example: ClassVar[Mapping[str, Any]] = {}
     declared_fields: ClassVar[Mapping[str, Field]] = {}
+    # Whose rounding `disagreement` must allow for, where the variant being verified claims less than float64.
+    held_to: ClassVar[str] = "float64"
     _cached: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
@@ -69,16 +71,20 @@ class Workload:
         knobs: Mapping[str, Sequence[Any]] | None = None,
         threaded: bool = True,
         pace: float | None = None,
+        precision: Literal["float32"] | None = None,
     ) -> Callable[[SetUp], SetUp]:
         """Register a function of `(case, device)` that returns the call to time.
 
         `target` is a backend, or `gpu` for CUDA and OpenCL. The variant is the function's name, with - for _.
         Each knob is passed as a keyword, and its first value is its default. `pace` overrides the backend's.
+        With `precision`, a peer is held to no more than it claims, and its row says so.
         """
 
         def register(set_up: SetUp) -> SetUp:
             variant = name or set_up.__name__.replace("_", "-")
-            implementation = implementations.Implementation(set_up, variant, target, knobs or {}, threaded, pace)
+            implementation = implementations.Implementation(
+                set_up, variant, target, knobs or {}, threaded, pace, precision
+            )
             implementations.register(cls, implementation)
             return set_up
 
@@ -106,7 +112,7 @@ class Workload:
 
     def disagreement(self, expected: Any, actual: Any) -> str | None:
         """The first place where `actual` is wrong, with both values; None if it is right."""
-        return default_disagreement(expected, actual)
+        return default_disagreement(expected, actual, held_to=self.held_to)
 
     def other_values(self) -> dict[str, Any]:
         """Per-call values with another answer, to catch a variant that remembers its last one.
@@ -137,6 +143,14 @@ class Workload:
             for place in np.ndindex(array.shape[1:]):
                 columns["_".join([name, *map(str, place)])] = array[:, *place]
         return columns
+
+    def figures(self, answer: Any) -> dict[str, Any]:
+        """Columns of the results that follow from a verified answer, such as an accuracy."""
+        return {}
+
+    def draw(self, answer: Any, figure: Any) -> None:
+        """Draw the answer on a Matplotlib figure, for `kernelrace solve --plot`."""
+        raise InputError(f"{self.name} has no plot")
 
     @staticmethod
     def edge_cases() -> Iterable[Mapping[str, Any]]:

@@ -4,3 +4,5 @@ from pathlib import Path
 
 QUICK = Path(__file__).with_name("quick.toml")
 FULL = Path(__file__).with_name("full.toml")
+DTW_STUDY = Path(__file__).with_name("dtw-study.toml")
+DTW_PEERS = Path(__file__).with_name("dtw-peers.toml")

@@ -28,6 +28,9 @@ def cases():
         ["brute", "pruned"], [True, False], [{"top": 2}, {"threshold": 2}]
     ):
         fields = {"a": rng.normal(size=150), "length": 6, "step": 100, "radius": 1, "normalize": normalize}
+        fields |= (
+            {"length": 130, "a": np.tile(fields["a"], 2)[:262], "step": 200} if normalize and "top" in goal else {}
+        )
         yield "dtw-join", variant, fields | goal
 
 

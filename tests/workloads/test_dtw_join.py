@@ -8,10 +8,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import kernelrace as kr
-from kernelrace_workloads.dtw_join import cutting, workload
+from kernelrace_workloads.dtw_join import cutting, on_gpu, on_python, workload
+from kernelrace_workloads.dtw_join.on_numba import sharing
+from kernelrace_workloads.dtw_join.stages import STAGES
 from kernelrace_workloads.dtw_join.workload import DtwJoin
-from kernelrace_workloads.nearest import on_gpu
-from support import every_variant
+from support import csv_rows, every_variant, kernelrace
 
 solve_fixture = every_variant("dtw-join")
 RAW = {"normalize": False}
@@ -120,10 +121,68 @@ def test_queries_of_many_lengths_agree_with_the_reference(solve, seed, scale, no
 @pytest.mark.parametrize("goal", [{"top": 4}, {"threshold": 2.5}])
 @pytest.mark.parametrize("size", [32, 400])
 def test_work_split_between_threads_and_batches(solve, monkeypatch, goal, size):
-    monkeypatch.setattr(on_gpu, "MATRIX_CELLS", 20_000)
+    monkeypatch.setattr(on_gpu, "PAIRS_AT_ONCE", 5000 if size == 32 else 40_000)
+    monkeypatch.setattr(sharing, "PAIRS_AT_ONCE", 4000)
+    monkeypatch.setattr(sharing, "CELLS_A_THREAD", 1)
     windows = 300 if solve.backend == "python" else 12_000
     answer = solve(a=f"gen:walk,size={size}", b=f"gen:walk,size={windows}", length=32, threads=3, **goal)
     assert len(answer.distance) == 4 * (size // 32) if "top" in goal else np.all(answer.distance <= 2.5)
+
+
+AWKWARD = {
+    "walk": lambda x, rng: x.cumsum(),
+    "offset": lambda x, rng: 1e9 + x.cumsum(),
+    "spike": lambda x, rng: np.where(rng.random(len(x)) < 0.01, 10.0 ** rng.integers(3, 90), x),
+    "plateaus": lambda x, rng: np.repeat(x[::40], 40)[: len(x)] + x * 10.0 ** -rng.integers(5, 18),
+    "near twins": lambda x, rng: np.sin(np.arange(len(x)) * np.pi / 8) + x * 10.0 ** -rng.integers(4, 12),
+    "fading": lambda x, rng: x * np.geomspace(1, 1e-60, len(x)),
+}
+
+
+@given(
+    st.integers(0, 2**32), st.sampled_from(list(AWKWARD)), st.integers(2, 70), st.booleans(), constraints, st.booleans()
+)
+def test_no_bound_or_rounding_removes_a_pair_on_the_edge(solve, seed, kind, length, normalize, constraint, top):
+    """The threshold is a hair above a true distance, so a bound that is ever too high loses that pair."""
+    rng, size = np.random.default_rng(seed), 100 if solve.backend == "python" else 600
+    length = min(length, size // 8)
+    series = AWKWARD[kind](rng.normal(size=size), rng)
+    fields = {"a": series, "length": length, "step": size // 2, "normalize": normalize, "constraint": constraint}
+    rank = int(rng.integers(1, 30))
+    edge = DtwJoin(**fields, top=rank).reference().distance.max()
+    assert len(solve(**fields, **{"top": rank} if top else {"threshold": edge * (1 + 1e-10) + 1e-11}).distance) >= rank
+
+
+@given(st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=1, max_size=12), st.integers(0, 5))
+def test_every_bound_is_below_the_distance(points, radius):
+    p, q = map(list, zip(*points, strict=True))
+    band, order = [(max(0, i - radius), min(len(p) - 1, i + radius)) for i in range(len(p))], range(len(p))
+    keogh = [on_python.keogh(x, on_python.envelope(y, band), order, math.inf) for x, y in ((p, q), (q, p))]
+    assert math.sqrt(max(on_python.kim(p, q), *keogh)) <= by_definition(p, q, "sakoe-chiba", radius)
+
+
+def test_the_stages_account_for_every_pair(solve):
+    if solve.name in ("auto", "pruned"):
+        job = solve.job(a="gen:walk,size=96", b="gen:walk,size=900", length=24, threshold=2)
+        kept, shares = len(job().distance) / job.case.windows().sum(), [job.device.notes[name] for name in STAGES]
+        assert min(shares) > 0
+        assert sum(shares) + kept == pytest.approx(1, abs=0.001)
+
+
+def test_an_answer_too_large_for_memory_is_refused(solve, monkeypatch):
+    if solve.backend != "python":
+        monkeypatch.setattr("kernelrace.machine.free_memory", lambda: 150_000_000)
+        with pytest.raises(kr.Unsupported, match="lower the threshold"):
+            solve.job(a=np.arange(40), b=np.arange(60_000), length=2, threshold=9)()
+
+
+def test_the_command_plots_and_takes_a_column_by_name(write, tmp_path):
+    rows = "".join(f"2020-01-01 00:{n // 60:02}:{n % 60:02},{math.sin(n / 3)},{n}\n" for n in range(99))
+    file = write("s.csv", "time,load,id\n" + rows)
+    assert "name one, as in s.csv#" in kernelrace("solve", "dtw-join", f"a={file}").stderr
+    done = kernelrace("solve", "dtw-join", f"a={file}#load", "--backend", "python", "--plot", tmp_path / "p.svg")
+    assert csv_rows(done.stdout)[0] == ["a_start", "length", "b_start", "distance"]
+    assert "with dots at the ends" in (tmp_path / "p.svg").read_text("utf-8")
 
 
 def test_a_self_join_job_takes_another_series(solve):

@@ -135,6 +135,56 @@ def gather(typing: Any, array: Any, base: Any, indices: Any, position: Any, widt
     return _Vector(array.dtype, width.literal_value)(array, types.intp, indices, types.intp, width), build
 
 
+@_intrinsic
+def pair_lanes(typing: Any, array: Any) -> Any:
+    """How many of an array's elements fill two registers, as a constant. One kernel then serves any type."""
+    width = 2 * lanes(str(array.dtype))
+    return types.IntegerLiteral(width)(array), lambda context, *_: context.get_constant(types.intp, width)
+
+
+@_intrinsic
+def convert(typing: Any, vector: Any, kind: Any) -> Any:
+    """Each lane as a float of the type `kind`, from a float or an integer."""
+    if not (_alike(vector) and isinstance(kind, types.NumberClass)):
+        return None
+    old, new = vector.element, kind.instance_type
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if isinstance(old, types.Integer):
+            emit = builder.sitofp if old.signed else builder.uitofp
+        else:
+            emit = builder.fpext if old.bitwidth < new.bitwidth else builder.fptrunc
+        return args[0] if old == new else emit(args[0], context.get_value_type(signature.return_type))
+
+    return _Vector(new, vector.width)(vector, kind), build
+
+
+@_intrinsic
+def transpose(typing: Any, array: Any, starts: Any, first: Any, skip: Any, out: Any, position: Any, step: Any) -> Any:
+    """`out[position + j * step + k] = array[starts[first + k] + skip + j]`, for j and k up to a register's lanes."""
+    if not (_is_flat(array) and _is_flat(starts) and _is_flat(out) and array.dtype == out.dtype):
+        return None
+    size = lanes(str(array.dtype))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(context.get_value_type(array.dtype), size)
+        source, rows = _address(context, builder, array, args[0], args[3]), []
+        for k in range(size):
+            start = builder.load(_address(context, builder, starts, args[1], builder.add(args[2], args[2].type(k))))
+            address = builder.gep(source, [context.cast(builder, start, starts.dtype, types.intp)])
+            rows.append(builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind))
+        for half in (1 << bit for bit in range(size.bit_length() - 1)):  # swap the corners of blocks of each size
+            for k in (k for k in range(size) if not k & half):
+                low = [size + lane - half if lane & half else lane for lane in range(size)]
+                masks = (ir.VectorType(ir.IntType(32), size)([lane + shift for lane in low]) for shift in (0, half))
+                rows[k], rows[k + half] = [builder.shuffle_vector(rows[k], rows[k + half], mask) for mask in masks]
+        for j, row in enumerate(rows):
+            place = builder.add(args[5], builder.mul(args[6], args[6].type(j)))
+            builder.store(row, builder.bitcast(_address(context, builder, out, args[4], place), kind.as_pointer()), 1)
+
+    return types.void(array, starts, types.intp, types.intp, out, types.intp, types.intp), build
+
+
 def _lanewise(arity: int, emit: Callable[..., Any], gives_mask: bool = False) -> Callable[..., Any]:
     """An intrinsic over float vectors of one type. `emit` takes the IR builder and the operands."""
 
@@ -204,6 +254,11 @@ def lowest_bit(typing: Any, value: Any) -> Any:
         return builder.cttz(args[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), build
+
+
+@_intrinsic
+def count_bits(typing: Any, value: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
 def _aligned(size: int, dtype: DTypeLike) -> Any:

@@ -57,7 +57,7 @@ class Verdict:
 
     @property
     def failed(self) -> bool:
-        return self.status in FAILURES
+        return self.status in FAILURES and not (self.status == "mismatch" and unprobed(self.backend).peer)
 
 
 def verdicts(target: Target, given: Mapping[str, Any], chosen: Options, effort: Effort) -> Iterator[Verdict]:

@@ -85,6 +85,7 @@ def verify(task: Task) -> float:
 def measure(task: Task) -> Round:
     """Raises Failed, with the status `mismatch`, at the first check that does not pass."""
     with _verified(task) as (trial, case, expected):
+        trial.device.note(**case.figures(trial.first_answer))
         trial.device.checking, trial.first_answer = False, None
         cpu, start = time.process_time(), time.perf_counter()
         samples, last = timing.take_samples(trial.time, trial.first_call_s)
@@ -122,6 +123,9 @@ class _Trial:
         self.guard = InputGuard(backend)
         self.guard.watch(case)
         device = self.device = CheckingDevice(backend, self.guard.on_upload, poison=task.first_round)
+        if implementation.precision:
+            vars(case)["held_to"] = implementation.precision
+            device.note(held_to=implementation.precision)
         self._arguments: list[Any] = []
         self._download_s = 0.0
         with backend.watch_compiler(device.charge_jit):

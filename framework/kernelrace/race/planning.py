@@ -153,6 +153,7 @@ class _Planner:
             cold=cold,
             device=device,
             tuning=tuning,
+            peer=unprobed(backend).peer,
             status=status,
             reason=anonymous(reason),
             unit=next(iter(case.work)),

@@ -5,12 +5,13 @@ from typing import TextIO
 
 from kernelrace import Report
 from kernelrace_reports import Document
-from kernelrace_reports.figures.canvas import render
 
 MOST_PANELS = 12
 
 
 def _write(kind: str, report: Report, stream: TextIO) -> None:
+    from kernelrace_reports.figures.canvas import render
+
     panels = Document(report).figures()
     if len(panels) > MOST_PANELS:
         report.warn(f"Only the first {MOST_PANELS} of {len(panels)} panels are drawn. Choose others with --where")

@@ -6,6 +6,7 @@ TABLES = {
     "comparison": comparison.comparison,
     "cases": listings.cases,
     "costs": listings.costs,
+    "figures": listings.figures,
     "break-even": analyses.break_even,
     "overtaking": analyses.overtaking,
     "scaling": analyses.scaling,

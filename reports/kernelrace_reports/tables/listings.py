@@ -1,11 +1,13 @@
 """Tables with a row for each cell."""
 
+import fnmatch
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from kernelrace import View
 from kernelrace.display import figure, seconds
 from kernelrace_reports import labels
-from kernelrace_reports.cells import Cell, by, contender_names
+from kernelrace_reports.cells import Cell, by, contender_names, is_number
 from kernelrace_reports.model import BOLD, Entry, Table
 from kernelrace_reports.tables import notes
 
@@ -19,7 +21,8 @@ COSTS = {
 
 
 def row_labels(cells: Sequence[Cell], names: Sequence[str]) -> list[labels.Labels]:
-    return [tuple(labels.label(name, cell[name], alone=False) for name in names) for cell in cells]
+    short = labels.short_cases(cells)[0] if "case" in names else {}
+    return [tuple(short[c[n]] if n == "case" else labels.label(n, c[n], alone=False) for n in names) for c in cells]
 
 
 def cases(cells: Sequence[Cell], every: Sequence[Cell], view: View) -> Iterator[Table]:
@@ -73,3 +76,21 @@ def costs(cells: Sequence[Cell], every: Sequence[Cell], view: View) -> Iterator[
 
 def _cost(cell: Cell, name: str) -> Entry:
     return Entry(seconds(cell[name]) if cell[name] else "none", cell[name])
+
+
+def figures(cells: Sequence[Cell], every: Sequence[Cell], view: View) -> Iterator[Table]:
+    """What the cells have noted, or the columns that the value lists."""
+    names, wanted = ["case", *contender_names(cells)], (view.value or "*").split(",")
+    listed = [group[0] for group in labels.ordered(cells, names).values()]
+    known = dict.fromkeys(name for cell in cells for name in (cell.names if view.value else cell.row.notes))
+    shown = [name for pattern in wanted for name in fnmatch.filter(known, pattern.strip())]
+    if shown:
+        entries = [[_noted(cell[name]) if cell.timed else notes.status(cell) for name in shown] for cell in listed]
+        title = f"{cells[0].row.workload}: noted figures"
+        yield Table.of(title, names, row_labels(listed, names), [(name,) for name in shown], entries)
+
+
+def _noted(value: Any) -> Entry:
+    if not is_number(value):
+        return Entry("not recorded" if value is None else str(value))
+    return Entry(f"{value:,}" if isinstance(value, int) else figure(value), value)

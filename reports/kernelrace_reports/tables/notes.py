@@ -38,6 +38,8 @@ def remarks(cells: Sequence[Cell]) -> Iterator[str]:
         yield "Caches were cleared before each call."
     if any(cell.row.checked == "sample" for cell in cells):
         yield "Where a full reference would take minutes, every result was recomputed and a sample solved in full."
+    for (precision,), held in by((cell for cell in cells if cell["held_to"]), ["held_to"]).items():
+        yield f"Held to {precision} rounding only: {_who(held, cells)}."
     for (backend, variant), tuned in by((c for c in cells if c.row.tuning == "best"), ["backend", "variant"]).items():
         settings = dict.fromkeys(" ".join(f"{k}={v}" for k, v in cell.row.knobs.items()) for cell in tuned)
         yield f"{backend} {variant} was tuned to {' or '.join(settings)}."

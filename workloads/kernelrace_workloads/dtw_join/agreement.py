@@ -64,9 +64,11 @@ def _invalid_pair(case: DtwJoin, query: Ints, actual: Record) -> str | None:
 
 def _rounding(case: DtwJoin, length: Ints, distance: Floats) -> Floats:
     """A path sums under 2n terms. Normalising moves each value by n roundings at most, whatever the distance."""
-    limits = np.finfo(np.float64)
+    limits = np.finfo(case.held_to)
     floor = 4 * np.sqrt(length) if case.normalize else 0
-    return 2 * (length + 8) * limits.eps * (distance + floor) + np.sqrt(2 * length * limits.smallest_subnormal)
+    return 2 * (length + 8) * float(limits.eps) * (distance + floor) + np.sqrt(
+        2 * length * float(limits.smallest_subnormal)
+    )
 
 
 def _wrong_windows(case: DtwJoin, query: int, want: dict[int, float], got: dict[int, float]) -> str | None:
@@ -83,7 +85,9 @@ def _wrong_windows(case: DtwJoin, query: int, want: dict[int, float], got: dict[
             binds = exact or (start in got and first_twin.get(window.tobytes(), start) < start)
         else:
             binds = _is_exact(case, pattern, window) or np.array_equal(pattern, window)
-        if binds or abs(distance - edge) > 2 * _rounding(case, length, np.array(distance)):
+        if (binds and case.held_to == "float64") or abs(distance - edge) > 2 * _rounding(
+            case, length, np.array(distance)
+        ):
             missing, extra = sorted(want.keys() - got.keys()), sorted(got.keys() - want.keys())
             return (
                 f"b_start={start}, at distance {distance!r}, {'is missing' if start in want else 'does not belong'}"

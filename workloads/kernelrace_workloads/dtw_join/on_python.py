@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from kernelrace import Device, Record
 from kernelrace_workloads.dtw_join.plan import SLACK, plan
+from kernelrace_workloads.dtw_join.stages import KEOGH, KIM, REVERSE, STAGES, WARPING, note_stages
 from kernelrace_workloads.dtw_join.workload import DtwJoin
 
 Series = list[float]
 Band = list[tuple[int, int]]  # the first and last column of each row
+Envelope = list[tuple[float, float]]
 Run = Callable[[Series | None], Record]
 
 
@@ -24,11 +26,23 @@ def normalised(window: Series) -> Series:
     return [(value - mean) / deviation for value in scaled]
 
 
-def keogh(window: Series, envelope: list[tuple[float, float]]) -> float:
-    """A lower bound on the squared distance: each point is at least this far from any that it can meet."""
+def kim(query: Series, window: Series) -> float:
+    """A lower bound on the squared distance: every path holds both corners."""
+    return sum((query[j] - window[j]) ** 2 for j in {0, len(query) - 1})
+
+
+def envelope(series: Series, band: Band) -> Envelope:
+    return [(min(series[low : high + 1]), max(series[low : high + 1])) for low, high in band]
+
+
+def keogh(series: Series, around_other: Envelope, order: list[int], limit: float) -> float:
+    """Another: each point is at least this far from any that it can meet. It stops once it is past `limit`."""
     total = 0.0
-    for value, (low, high) in zip(window, envelope, strict=True):
-        total += max(0.0, value - high, low - value) ** 2
+    for j in order:
+        low, high = around_other[j]
+        total += max(0.0, series[j] - high, low - series[j]) ** 2
+        if total > limit:
+            break
     return total
 
 
@@ -46,20 +60,26 @@ def warp(query: Series, window: Series, band: Band, limit: float) -> float:
 
 
 def search(
-    case: DtwJoin, query: Series, band: Band, b: Series, starts: list[int], prune: bool
+    case: DtwJoin, query: Series, band: Band, b: Series, starts: list[int], prune: bool, removed: list[int]
 ) -> list[tuple[float, int]]:
     """The negated distance and start of each window that is kept. For `top`, they are a heap, worst first."""
-    envelope = [(min(query[low : high + 1]), max(query[low : high + 1])) for low, high in band] if prune else []
+    around_query = envelope(query, band) if prune else []
+    order = sorted(range(len(query)), key=lambda j: -abs(query[j]))  # the points that tell most come first
     furthest = math.inf if case.threshold is None else case.threshold
     kept: list[tuple[float, int]] = []
     for start in starts:
         window = b[start : start + len(query)]
         window = normalised(window) if case.normalize else window
         limit = furthest * furthest * SLACK if prune else math.inf
-        if prune and keogh(window, envelope) > limit:
-            continue
-        distance = math.sqrt(warp(query, window, band, limit))
-        if distance <= furthest:
+        if prune and kim(query, window) > limit:
+            removed[KIM] += 1
+        elif prune and keogh(window, around_query, order, limit) > limit:
+            removed[KEOGH] += 1
+        elif prune and keogh(query, envelope(window, band), order, limit) > limit:
+            removed[REVERSE] += 1
+        elif (distance := math.sqrt(warp(query, window, band, limit))) > furthest:
+            removed[WARPING] += 1
+        else:
             (heapq.heappushpop if len(kept) == case.top else heapq.heappush)(kept, (-distance, -start))
             if len(kept) == case.top:
                 furthest = -kept[0][0]
@@ -71,15 +91,19 @@ def _join(case: DtwJoin, device: Device, prune: bool) -> Run:
 
     def run(b: Series | None) -> Record:
         answer, series = Record(a_start=[], length=[], b_start=[], distance=[]), a if b is None else b
+        removed, pairs = [0] * len(STAGES), 0
         for start, length, at in zip(starts, lengths, bands, strict=True):
             query = normalised(a[start : start + length]) if case.normalize else a[start : start + length]
             band = list(zip(lows[at : at + length], highs[at : at + length], strict=True))
             windows = [s for s in range(len(series) - length + 1) if b is not None or abs(s - start) >= length]
-            for distance, window in search(case, query, band, series, windows, prune):
+            pairs += len(windows)
+            for distance, window in search(case, query, band, series, windows, prune, removed):
                 answer.a_start.append(start)
                 answer.length.append(length)
                 answer.b_start.append(-window)
                 answer.distance.append(-distance)
+        if prune:
+            note_stages(device, removed, pairs)
         return answer
 
     return run

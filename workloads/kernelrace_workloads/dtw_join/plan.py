@@ -1,4 +1,4 @@
-"""What every backend works from: the queries, the cells that a path may visit, and two shared constants."""
+"""What every backend works from: the queries, the cells that a path may visit, and the constants that they share."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ from kernelrace_workloads.dtw_join.workload import DtwJoin
 LIFT = 2.0**100
 # A bound prunes only what it puts this many times past the limit, since its sum rounds differently from a path's.
 SLACK = 1 + 1e-9
+# In float32, points are clamped to this many times the queries' size, so that no square overflows.
+FAR = 1e15
 
 
 class Plan(NamedTuple):

@@ -1,6 +1,7 @@
 """The DTW join: its fields, and what counts as the right answer."""
 
 import math
+from collections.abc import Sized
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -10,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 import kernelrace as kr
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats, Ints
-from kernelrace_workloads.dtw_join import agreement, cutting, inputs, reference, samples
+from kernelrace_workloads.dtw_join import agreement, cutting, drawing, inputs, reference, samples
 
 FULL_REFERENCE_CELLS = 2e10  # about half a minute. Past it, a sample of the queries is solved
 DEFAULT_BAND = 0.1
@@ -85,10 +86,10 @@ class DtwJoin(kr.Workload):
     def searched(self) -> Floats:
         return self.a if self.b is None else self.b
 
-    def windows(self) -> Ints:
-        """How many windows each query is compared with."""
-        if self.b is not None:
-            return np.maximum(0, len(self.b) - self.lengths + 1)
+    def windows(self, b: Sized | None = None) -> Ints:
+        """How many windows each query is compared with, in `b` or else in the case's own."""
+        if (b := self.b if b is None else b) is not None:
+            return np.maximum(0, len(b) - self.lengths + 1)
         before, after = self.starts - self.lengths + 1, len(self.a) - self.starts - 2 * self.lengths + 1
         return np.maximum(0, before) + np.maximum(0, after)
 
@@ -107,7 +108,7 @@ class DtwJoin(kr.Workload):
         distance = np.asarray(answer.distance, np.float64)
         if not length.shape == distance.shape == a_start.shape:
             raise ValueError("the answer's columns differ in length")
-        order = np.lexsort((b_start, a_start))
+        order = np.argsort(a_start * len(self.searched) + b_start, kind="stable")  # quick on runs that are in order
         return kr.Record(a_start=a_start[order], length=length[order], b_start=b_start[order], distance=distance[order])
 
     def disagreement(self, expected: kr.Record | kr.Sample, actual: Any) -> str | None:
@@ -127,6 +128,12 @@ class DtwJoin(kr.Workload):
         lengths, radii = self.lengths.astype(float), self.radii.astype(float)
         cells = lengths**2 / 3 if self.constraint == "itakura" else lengths * (2 * radii + 1) - radii * (radii + 1)
         return float(self.windows() @ (cells + lengths))
+
+    def figures(self, answer: kr.Record) -> dict[str, Any]:
+        return {"pairs": len(answer.distance)}
+
+    def draw(self, answer: kr.Record, figure: Any) -> None:
+        drawing.draw(self, answer, figure)
 
     def pairs(self, query: Any, b_start: Any, distance: Any) -> kr.Record:
         """The answer's rows, from the number of each one's query."""

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numba import uintp
 
-from kernelrace_backends.numba.jit import jit, leaf
+from kernelrace_backends.numba.jit import leaf
 from kernelrace_workloads.arrays import Floats, Ints
-from kernelrace_workloads.dtw_join.on_numba import keeping
-from kernelrace_workloads.dtw_join.plan import LIFT, Plan
+from kernelrace_workloads.dtw_join.on_numba.tasks import Job, Task, offer
+from kernelrace_workloads.dtw_join.plan import LIFT
 
 
 @leaf
@@ -41,18 +41,16 @@ def _distance(query: Floats, window: Floats, lows: Ints, highs: Ints, row: Float
     return math.sqrt(row[-1])
 
 
-@jit
-def join(
-    plan: Plan, a: Floats, b: Floats, self_join: bool, normalize: bool, top: int, threshold: float
-) -> tuple[Ints, Ints, Floats]:
-    rows, kept = keeping.no_rows(), keeping.new_kept(top, threshold, len(b))
-    for number, length in enumerate(plan.lengths):
-        query, window, row = np.empty(length), np.empty(length), np.empty(length + 1)
+@leaf
+def sift(job: Job, task: Task, begin: int, end: int, query: Floats, window: Floats, row: Floats) -> int:
+    plan, found = job.plan, 0
+    for n, number in enumerate(task.numbers):
+        length = plan.lengths[number]
         lows, highs = plan.lows[plan.bands[number] :], plan.highs[plan.bands[number] :]
-        _cut(a, plan.starts[number], normalize, query)
-        for start in range(len(b) - length + 1):
-            if not self_join or abs(start - plan.starts[number]) >= length:
-                _cut(b, start, normalize, window)
-                keeping.keep(kept, _distance(query, window, lows, highs, row), start)
-        keeping.hand_in(kept, number, rows)
-    return keeping.columns(rows)
+        _cut(job.a, plan.starts[number], job.normalize, query[:length])
+        for start in range(begin, min(end, len(job.b) - length + 1)):
+            if not job.self_join or abs(start - plan.starts[number]) >= length:
+                _cut(job.b, start, job.normalize, window[:length])
+                distance = _distance(query[:length], window[:length], lows, highs, row[: length + 1])
+                found = offer(task, found, n, start, distance, distance)
+    return found
