@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, field_validator, model_validator
 from pydantic import Field as Constraint
 
 from kernelrace import implementations, plugins
@@ -20,6 +20,7 @@ from kernelrace.fields import Field
 from kernelrace.generators import Generated
 from kernelrace.inputs import as_source
 from kernelrace.jobs import find_workload
+from kernelrace.machine import usable_cores
 from kernelrace.readers.files import read_text, reading
 from kernelrace.views import View, Views
 from kernelrace.workload import Workload
@@ -42,6 +43,13 @@ class Selection(BaseModel):
     threads: list[PositiveInt] | None = Constraint(default=None, min_length=1)
     knobs: dict[str, Any] | None = None
     tune: bool | None = None
+
+    @field_validator("threads", mode="before")
+    @classmethod
+    def _sweep(cls, given: Any) -> Any:
+        """`sweep` is the powers of two below this machine's cores, and the cores."""
+        cores = usable_cores()
+        return sorted({cores, *(1 << n for n in range(cores.bit_length()))}) if given in ("sweep", ["sweep"]) else given
 
     def over(self, other: "Selection") -> "Selection":
         """This selection, with `other` filling what it leaves open."""

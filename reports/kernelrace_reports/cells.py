@@ -138,6 +138,8 @@ def contender_names(cells: Sequence[Cell], given: Sequence[str] = ("backend", "v
     names = list(given)
     for name in CONTENDER:
         chosen = [each for each in names if each in CONTENDER]
+        if name == "setting" and any(cell.row.knobs.keys() & set(names) for cell in cells):
+            chosen = names  # a knob that is a heading already tells its settings apart
         within = {"machine": [], "run": [*names, "case", "workload"], "id": [*names, "case", "workload"]}.get(
             name, chosen
         )

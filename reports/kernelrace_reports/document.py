@@ -22,6 +22,7 @@ _NEEDS = {
     "scaling": "a cell that ran on several numbers of threads or ranks",
     "overtaking": "a numeric field that is swept",
     "sweep": "a numeric field that is swept",
+    "spread": "a contender that is timed on two cases",
     "roofline": roofs.NEEDS,
     "break-even": "two timed cells of one case",
     "profile": "two timed cells of one case",

@@ -16,11 +16,8 @@ def cases():
     matrix = rng.random((20, 300)) * (rng.random((20, 300)) < np.geomspace(1, 0.001, 20)[:, None])
     for variant, dtype in itertools.product(["coo", "csr", "csr-vector", "ell", "hyb"], ["float64", "float32"]):
         yield "spmv", variant, {"matrix": matrix, "dtype": dtype}
-    yield (
-        "aho-corasick",
-        "table",
-        {"patterns": ["ab", "bab", "b"], "text": b"abbab" * 99, "knobs": {"chunk": 3}},
-    )
+    for variant in ("replicated", "hot-rows", "transposed"):
+        yield "aho-corasick", variant, {"patterns": ["ab", "bab", "b"], "text": b"abbab" * 99, "knobs": {"chunk": 3}}
     for metric, dtype in itertools.product(["euclidean", "manhattan", "cosine"], [np.float64, np.float32]):
         points = rng.normal(size=(133, 130 if metric == "cosine" else 3)).astype(dtype)
         yield "knn", "by-query", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}

@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kernelrace as kr
+from kernelrace_workloads.aho_corasick import automaton
+from kernelrace_workloads.aho_corasick.on_numba import prefilter
 from kernelrace_workloads.aho_corasick.workload import AhoCorasick
 from support import every_variant
 
@@ -66,6 +68,59 @@ def test_against_startswith(solve, patterns, text, ignore_case, chunk):
     expected = [(s, n) for s in range(len(text)) for n, p in enumerate(patterns) if fold(text).startswith(fold(p), s)]
     answer = solve(patterns=patterns, text=text, ignore_case=ignore_case, knobs=chunked(solve, chunk))
     assert matches(answer) == expected
+
+
+@given(st.integers(0, 2**32), st.sampled_from([b"ab", b"abcAB@[`{\xc1\xe1", bytes(range(256))]), st.booleans())
+def test_the_prefilter_and_states_with_no_row(monkeypatch, seed, alphabet, ignore_case):
+    rng = np.random.default_rng(seed)
+    text = rng.choice(np.frombuffer(alphabet, np.uint8), rng.integers(1100, 40_000)).tobytes()
+    starts, shortest = rng.integers(0, len(text) - 20, rng.integers(1, 40)), rng.integers(1, 18)
+    patterns = [text[start:][: shortest + rng.integers(rng.choice([1, 14]))] for start in [*starts, starts[0], -20]]
+    monkeypatch.setattr(automaton, "TABLE_BYTES", (0, int(rng.choice([1100, 1 << 20]))))
+    monkeypatch.setattr(automaton, "TABLE_BYTES_A_BYTE", 1 << 20)
+    monkeypatch.setattr(prefilter, "_HOPELESS", np.inf)
+    job = kr.prepare("aho-corasick", patterns=patterns, text=text.swapcase() + text, ignore_case=ignore_case)
+    expected = job.case.reference()
+    for paces in ([0, 1], [1, 0]):
+        job.run._paces = paces
+        assert matches(job.run(job.case.text)) == matches(expected)
+
+
+@pytest.mark.parametrize(
+    ("patterns", "text"),
+    [
+        pytest.param([b"a" * n + b"b" for n in range(1, 2000)], b"a" * 3000 + b"b", id="suffixes"),
+        pytest.param([b"a" * 1_000_000, b"aaaaaaab"], b"a" * 1_000_003 + b"b", id="one-very-long"),
+        pytest.param([b"a"] * 3000 + [b"a%d" % n for n in range(3000)], b"a2999 a17 " * 9, id="repeats"),
+        pytest.param([b"a" * 20 + b"%d" % n for n in range(5000)], b"a" * 300_000 + b"4321", id="near-misses"),
+    ],
+)
+def test_hostile_dictionaries_stay_small(patterns, text):
+    job = kr.prepare("aho-corasick", patterns=patterns, text=text)
+    expected = [(s, n) for n, p in enumerate(patterns) for s in occurrences(text, p)]
+    assert matches(job()) == sorted(expected)
+    assert job.run._lists.entries.size < 16 * sum(map(len, patterns))
+
+
+def occurrences(text, pattern, start=-1):
+    while (start := text.find(pattern, start + 1)) >= 0:
+        yield start
+
+
+def test_binary_patterns_in_hexadecimal(write):
+    answer = kr.solve("aho-corasick", patterns=write("p.HEX", "\ufeff00 0A\r\n\r\nff\n"), text=b"\xff\0\n")
+    assert matches(answer) == [(0, 1), (1, 0)]
+    with pytest.raises(kr.InputError, match="line 2 is not pairs"):
+        AhoCorasick(patterns=write("p.hex", "00\n0g"), text=b"")
+
+
+def test_a_strung_text_is_made_of_the_generated_patterns():
+    answer = kr.solve(
+        "aho-corasick",
+        patterns="gen:phrases,count=50,binary=0.5",
+        text="gen:strung,size=2400,of=phrases,count=50,binary=0.5",
+    )
+    assert len(answer.start) >= 99
 
 
 def test_a_job_scans_new_text(solve):

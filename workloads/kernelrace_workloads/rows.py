@@ -6,6 +6,7 @@ import numpy as np
 
 from kernelrace import Record
 from kernelrace.agreement import first_true
+from kernelrace_backends.numba.jit import leaf
 from kernelrace_workloads.arrays import Ints
 
 
@@ -15,11 +16,22 @@ def as_integers(values: Any) -> Ints:
     return array.astype(np.int64, casting="same_kind" if array.size else "unsafe", copy=False)
 
 
+@leaf
+def _ascending(major: Ints, minor: Ints) -> bool:
+    ordered = True
+    for n in range(np.uintp(max(1, len(major)) - 1)):
+        after = n + np.uintp(1)
+        ordered &= (major[n] < major[after]) | ((major[n] == major[after]) & (minor[n] <= minor[after]))
+    return ordered
+
+
 def sorted_pairs(major: Any, minor: Any, minors: int) -> tuple[Ints, Ints]:
     """Pairs in order, where `minor` should be below `minors`. Sorting them as one number is ten times faster."""
     major, minor = as_integers(major), as_integers(minor)
     if major.shape != minor.shape or major.ndim != 1:
         raise ValueError(f"columns of shapes {major.shape} and {minor.shape} do not make rows")
+    if _ascending(major, minor):
+        return major, minor
     shift = minors.bit_length()
     if len(major) and not (
         0 <= minor.min() <= minor.max() < minors and 0 <= major.min() <= major.max() < 1 << 63 - shift

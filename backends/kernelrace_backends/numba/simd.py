@@ -257,6 +257,43 @@ def lowest_bit(typing: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def odd(typing: Any, vector: Any) -> Any:
+    """A mask of the integer lanes whose lowest bit is set."""
+    if not (_alike(vector) and isinstance(vector.element, types.Integer)):
+        return None
+    mask = ir.VectorType(ir.IntType(1), vector.width)
+    return _Vector(types.boolean, vector.width)(vector), lambda context, builder, signature, args: builder.trunc(
+        args[0], mask
+    )
+
+
+@_intrinsic
+def word(typing: Any, array: Any, position: Any) -> Any:
+    """Eight bytes as one integer, aligned or not, with the first in its lowest bits on any CPU that Numba runs on."""
+    if not (_is_flat(array) and array.dtype == types.uint8):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *args), ir.IntType(64).as_pointer())
+        return builder.load(address, align=1, typ=ir.IntType(64))
+
+    return types.int64(array, types.intp), build
+
+
+@_intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start loading an element's cache line. The position may lie outside the array."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, flag = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, into every level, as data
+
+    return types.void(array, types.intp), build
+
+
+@_intrinsic
 def count_bits(typing: Any, value: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 

@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Turn results into tables and figures.
 
-    Tables: comparison, cases, costs, figures, break-even, overtaking, scaling, roofline.
+    Tables: comparison, cases, costs, figures, break-even, overtaking, scaling, spread, roofline.
     Figures: comparison, costs, sweep, scaling, profile, roofline.
     """
     view = {"rows": rows, "columns": columns, "value": value, "baseline": baseline, "where": where, "x": x}

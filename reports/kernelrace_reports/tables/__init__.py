@@ -10,5 +10,6 @@ TABLES = {
     "break-even": analyses.break_even,
     "overtaking": analyses.overtaking,
     "scaling": analyses.scaling,
+    "spread": analyses.spread,
     "roofline": analyses.roofline,
 }

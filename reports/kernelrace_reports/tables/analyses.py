@@ -113,6 +113,26 @@ def scaling(cells: Sequence[Cell], every: Sequence[Cell], view: View) -> Iterato
     yield Table.of(f"{cells[0].row.workload}: scaling", names, rows, columns, entries, [about])
 
 
+def spread(cells: Sequence[Cell], every: Sequence[Cell], view: View) -> Iterator[Table]:
+    """How much each contender's throughput depends on the case."""
+    names = [*(view.rows or ()), *contender_names(cells)]
+    groups = [
+        timed
+        for group in labels.ordered(cells, names).values()
+        if len(timed := [c for c in group if c["throughput"]]) > 1
+    ]
+    entries = []
+    for group in groups:
+        worst, best = min(cell["throughput"] for cell in group), max(cell["throughput"] for cell in group)
+        entries.append(
+            [Entry(str(len(group)), len(group)), *(Entry(figure(v), v) for v in (worst, best, best / worst))]
+        )
+    if groups:
+        title = f"{cells[0].row.workload}: from the worst case to the best ({cells[0].row.unit})"
+        columns = [(name,) for name in ("cases", "worst", "best", "best over worst")]
+        yield Table.of(title, names, row_labels([group[0] for group in groups], names), columns, entries)
+
+
 def roofline(cells: Sequence[Cell], every: Sequence[Cell], view: View) -> Iterator[Table]:
     names = ["case", *contender_names(cells)]
     points = list(roofs.points([group[0] for group in labels.ordered(cells, names).values()]))

@@ -2,13 +2,14 @@
 
 import codecs
 from collections.abc import Iterable, Set
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kernelrace import Input, InputError
-from kernelrace.readers.files import read_bytes
+from kernelrace.readers.files import extension, read_bytes
 from kernelrace_workloads.aho_corasick import generators
 from kernelrace_workloads.arrays import Bytes, Ints
 
@@ -23,6 +24,10 @@ class Patterns(NamedTuple):
     def lengths(self) -> Ints:
         return np.diff(self.ends, prepend=0)
 
+    def words(self) -> list[bytes]:
+        content = self.content.tobytes()
+        return [content[start:end] for start, end in pairwise([0, *self.ends.tolist()])]
+
 
 def read_patterns(path: Path) -> list[bytes]:
     content = read_bytes(path)
@@ -31,7 +36,16 @@ def read_patterns(path: Path) -> list[bytes]:
     if b"\n" not in content and b"\r" in content[:-1]:
         raise InputError("its lines end in CR alone. Save the file with LF or CRLF line ends")
     lines = (line.removesuffix(b"\r") for line in content.removeprefix(codecs.BOM_UTF8).split(b"\n"))
+    if extension(path) == ".hex":
+        return [pattern for number, line in enumerate(lines, 1) if (pattern := _from_hex(line, number))]
     return [line for line in lines if line]
+
+
+def _from_hex(line: bytes, number: int) -> bytes:
+    try:
+        return bytes.fromhex(line.decode("ascii"))
+    except ValueError:
+        raise InputError(f"line {number} is not pairs of hexadecimal digits, as in 4d 5a 00 ff") from None
 
 
 def as_patterns(value: Any) -> Patterns:
@@ -42,7 +56,8 @@ def as_patterns(value: Any) -> Patterns:
     words = [word.encode() if isinstance(word, str) else word for word in value]
     if not words:
         raise InputError("there are no patterns")
-    for position, word in enumerate(words):
+    plain = set(map(type, words)) == {bytes} and all(words)
+    for position, word in enumerate(() if plain else words):
         if not isinstance(word, bytes | bytearray):
             raise InputError(f"pattern {position} is {type(word).__name__}, not str or bytes")
         if not word:

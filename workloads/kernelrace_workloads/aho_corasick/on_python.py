@@ -9,7 +9,7 @@ from kernelrace_workloads.aho_corasick.workload import AhoCorasick
 
 @AhoCorasick.on("python")
 def table(case: AhoCorasick, device: Device) -> Callable[[list[int]], Record]:
-    built = automaton.build(case, device)
+    built = automaton.build(case, device, automaton.Options())[0]
     cells = built.table.data  # a memoryview: as a list, a large table would take ten times the memory
     classes, first, following, lengths = device.upload((built.classes, built.first, built.following, built.lengths))
 

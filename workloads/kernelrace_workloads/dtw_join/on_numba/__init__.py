@@ -32,7 +32,7 @@ def _textbook(job: Job, task: Task) -> Method:
 def auto(case: DtwJoin, device: Device) -> Run:
     """Bounds pay unless most windows are in the answer anyway."""
     most = case.threshold == np.inf or 2 * (case.top or 0) >= case.windows().max()
-    return join(case, device, _brute if most else _cascade, tuned=True)
+    return join(case, device, _brute if most else _cascade, prunes=not most, tuned=True)
 
 
 @DtwJoin.on("numba", pace=4e9)
@@ -42,7 +42,7 @@ def brute(case: DtwJoin, device: Device) -> Run:
 
 @DtwJoin.on("numba")
 def pruned(case: DtwJoin, device: Device) -> Run:
-    return join(case, device, _cascade)
+    return join(case, device, _cascade, prunes=True)
 
 
 @DtwJoin.on("numba", threaded=False, pace=4e8)

@@ -1,6 +1,7 @@
 """Sharing a join among threads, in tasks whose memory does not grow with the number of pairs."""
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ TASKS_A_THREAD = 8  # pruning makes tasks uneven, so there are some to spare
 QUERIES_A_TASK, POINTS_A_TASK = 64, 1 << 18  # at most. They share the work on each stretch of the series
 PAIRS_AT_ONCE = 1 << 20  # a kernel has room to hand in every one
 CELLS_A_THREAD = 1 << 21  # with fewer, waking a thread takes longer than its share
-SHORTEST_SLICE = 2048
+SHORTEST_SLICE = 512  # windows. With bounds it takes many more to fill the batches of the later stages
 
 
 class Method(NamedTuple):
@@ -28,7 +29,10 @@ class Method(NamedTuple):
     recheck: Callable[[Pairs], None] | None = None  # turns their floors into distances, if they are not yet
 
 
-def join(case: DtwJoin, device: Device, method: Callable[[Job, Task], Method], tuned: bool = False) -> Run:
+def join(
+    case: DtwJoin, device: Device, method: Callable[[Job, Task], Method], prunes: bool = False, tuned: bool = False
+) -> Run:
+    shortest_slice = SHORTEST_SLICE * (32 if prunes else 1)
     queries, by_length = plan(case), np.argsort(case.lengths, kind="stable")
     cells_a_window, longest = int(case.lengths @ (2 * case.radii + 2)), int(case.lengths.max())
     fewest_runs = -(-len(by_length) // max(1, min(QUERIES_A_TASK, POINTS_A_TASK // longest)))
@@ -38,14 +42,13 @@ def join(case: DtwJoin, device: Device, method: Callable[[Job, Task], Method], t
         windows = len(job.b) - int(case.lengths[by_length[0]]) + 1
         threads = max(1, min(device.threads, cells_a_window * windows // CELLS_A_THREAD))
         wanted = TASKS_A_THREAD * threads if threads > 1 else 1
-        runs = ranges(len(by_length), max(wanted, fewest_runs))
-        # Each slice has to find a query's `top` for itself, so there are no more than it takes to fill the threads.
-        parts = (
-            (threads // np.gcd(threads, len(runs)) if len(runs) < 2 * threads else 1)
-            if case.top
-            else wanted // len(runs)
-        )
-        slices = ranges(windows, min(int(parts), windows // SHORTEST_SLICE))
+        # Slices share the work on the series among more queries. But where bounds prune, each has to find a query's
+        # `top` for itself, so there are then no more than it takes to fill the threads.
+        parts = max(1, min(wanted, windows // shortest_slice)) if not (case.top and prunes) else 1
+        runs = ranges(len(by_length), max(-(-wanted // parts), fewest_runs))
+        if len(runs) * parts < 2 * threads:
+            parts = min(threads // math.gcd(threads, len(runs)) * parts, windows // SHORTEST_SLICE)
+        slices = ranges(windows, parts, SHORTEST_SLICE // 16)
         sizes: list[int] = []
 
         def work(share: tuple[tuple[int, int], tuple[int, int]]) -> tuple[Pairs, Ints]:
