@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import kernelrace as kr
 from kernelrace_workloads.aho_corasick import automaton
-from kernelrace_workloads.aho_corasick.on_numba import prefilter
 from kernelrace_workloads.aho_corasick.workload import AhoCorasick
 from support import every_variant
 
@@ -78,11 +77,10 @@ def test_the_prefilter_and_states_with_no_row(monkeypatch, seed, alphabet, ignor
     patterns = [text[start:][: shortest + rng.integers(rng.choice([1, 14]))] for start in [*starts, starts[0], -20]]
     monkeypatch.setattr(automaton, "TABLE_BYTES", (0, int(rng.choice([1100, 1 << 20]))))
     monkeypatch.setattr(automaton, "TABLE_BYTES_A_BYTE", 1 << 20)
-    monkeypatch.setattr(prefilter, "_HOPELESS", np.inf)
     job = kr.prepare("aho-corasick", patterns=patterns, text=text.swapcase() + text, ignore_case=ignore_case)
     expected = job.case.reference()
-    for paces in ([0, 1], [1, 0]):
-        job.run._paces = paces
+    for worth in (0, 5, 10_000):
+        job.run._worth = worth
         assert matches(job.run(job.case.text)) == matches(expected)
 
 

@@ -10,3 +10,4 @@ Ints = NDArray[np.integer[Any]]
 Bytes = NDArray[np.uint8]
 
 LARGEST = 1e100  # of a value in a series or a point, so that sums of squares cannot overflow
+Flags = NDArray[np.bool]

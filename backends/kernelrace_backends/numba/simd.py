@@ -6,7 +6,8 @@ there is one portable path. Only the best width depends on the CPU, and `lanes` 
     total = fma(load(a, i, LANES), splat(x, LANES), total)
 
 Positions count elements from the start of a C-ordered array, and are not checked. `lanes` must be a constant.
-Vectors have + - * / and abs. Comparing two with <, <=, > or >= gives a mask, for `where` and `bits`.
+Float vectors have + - * / and abs. Integer ones have + - * & | << >>, and count as unsigned.
+Comparing two with <, <=, > or >= gives a mask, for `where` and `bits`.
 """
 
 import operator
@@ -186,7 +187,7 @@ def transpose(typing: Any, array: Any, starts: Any, first: Any, skip: Any, out: 
 
 
 def _lanewise(arity: int, emit: Callable[..., Any], gives_mask: bool = False) -> Callable[..., Any]:
-    """An intrinsic over float vectors of one type. `emit` takes the IR builder and the operands."""
+    """An intrinsic over vectors of one type. `emit` takes the IR builder and the operands."""
 
     def define(*operands: Any) -> Any:
         if not _alike(*operands):
@@ -216,15 +217,41 @@ def _operator(symbol: Callable[..., Any], function: Callable[..., Any]) -> None:
     overload(symbol)(lambda a, b: (lambda a, b: function(a, b)) if _alike(a, b) else None)
 
 
+def _is_float(value: Any) -> bool:
+    return not isinstance(value.type.element, ir.IntType)
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    return _lanewise(2, lambda builder, a, b: getattr(builder, "f" * _is_float(a) + name)(a, b))
+
+
 def _comparison(sign: str) -> Callable[..., Any]:
-    return _lanewise(2, lambda builder, a, b: builder.fcmp_ordered(sign, a, b), gives_mask=True)
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return (builder.fcmp_ordered if _is_float(a) else builder.icmp_unsigned)(sign, a, b)
+
+    return _lanewise(2, emit, gives_mask=True)
 
 
-for _name in ("add", "sub", "mul"):
-    _operator(getattr(operator, _name), _lanewise(2, getattr(ir.IRBuilder, f"f{_name}")))
-_operator(operator.truediv, _lanewise(2, ir.IRBuilder.fdiv))
+_OPERATORS = {name: _arithmetic(name) for name in ("add", "sub", "mul")} | {
+    name: _lanewise(2, getattr(ir.IRBuilder, emit))
+    for name, emit in {"truediv": "fdiv", "and": "and_", "or": "or_", "lshift": "shl", "rshift": "lshr"}.items()
+}
+for _name, _function in _OPERATORS.items():
+    _operator(getattr(operator, f"__{_name}__"), _function)
+    _operator(getattr(operator, f"__i{_name}__"), _function)
 for _symbol, _sign in ((operator.lt, "<"), (operator.le, "<="), (operator.gt, ">"), (operator.ge, ">=")):
     _operator(_symbol, _comparison(_sign))
+
+
+@_intrinsic
+def reinterpret(typing: Any, vector: Any, kind: Any) -> Any:
+    """The same bits as lanes of the type `kind`."""
+    if not (_alike(vector) and isinstance(kind, types.NumberClass)):
+        return None
+    result = _Vector(kind.instance_type, vector.width * vector.element.bitwidth // kind.instance_type.bitwidth)
+    return result(vector, kind), lambda context, builder, _, args: builder.bitcast(
+        args[0], context.get_value_type(result)
+    )
 
 
 @_intrinsic

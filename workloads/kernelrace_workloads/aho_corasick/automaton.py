@@ -19,7 +19,7 @@ from kernelrace_workloads.arrays import Bytes, Ints
 
 NONE = -1
 # A compact table has this many bytes for each byte of the patterns, within these limits.
-TABLE_BYTES_A_BYTE, TABLE_BYTES = 128, (1 << 25, 1 << 29)
+TABLE_BYTES_A_BYTE, TABLE_BYTES = 32, (1 << 26, 1 << 29)
 REPLICATED_STATES, REPLICAS = 64, 8
 
 

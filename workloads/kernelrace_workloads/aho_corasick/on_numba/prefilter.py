@@ -1,67 +1,58 @@
-"""Finding rare matches without the automaton.
+"""Finding rare matches without the automaton: shift-or over hashed grams, then a comparison.
 
-Every `stride` bytes, one unaligned load and one multiplication hash a few bytes into a small table, which says at
-which of the last `stride` positions a pattern might start. Each such candidate is compared with the patterns that
-share its first bytes. A pattern too short for the hashed bytes is entered once for every value of the missing ones,
-of which only five bits then count. If the comparing takes too long, it gives up, and the automaton does the piece.
+Patterns are dealt into 8 groups by length. A probe hashes the few bytes at one position into a table, whose entry has
+a byte for each of 8 positions around it, and there a bit for each group that cannot start at it. Entries are padded
+with zeros, so an unaligned load shifts one into place, and a probe is two loads and an OR. Leaving out probes only
+lets more through, so one table serves every stride, and the scan adapts its stride to the text. What gets through is
+compared with the group's patterns that share its first bytes. When that costs more than the automaton, the scan stops.
 """
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64, uintp
+from numba import int64, uint8, uint32, uint64, uintp
 
 from kernelrace_backends.numba.jit import inline, leaf
-from kernelrace_backends.numba.simd import lowest_bit, prefetch, word
+from kernelrace_backends.numba.simd import bits, load, lowest_bit, prefetch, reinterpret, splat, store, word
 from kernelrace_workloads.aho_corasick.automaton import folding
 from kernelrace_workloads.aho_corasick.inputs import Patterns
 from kernelrace_workloads.aho_corasick.on_numba.hits import hit
-from kernelrace_workloads.arrays import Bytes, Ints
+from kernelrace_workloads.arrays import Bytes, Flags, Ints
 
-READS_AHEAD = 16  # bytes past the end of a piece, which is a multiple of 64
-GAVE_UP = -1
-_SPREAD = 0x9E3779B97F4A7C15
+BLOCK = 2048  # positions whose candidates are gathered before any is compared
+_PROBED = BLOCK + 64  # a start is judged by the probes from one before it to six after
+READS_AHEAD = 80  # bytes past the end of a block
+SCRATCH = 8 * BLOCK + 2 * _PROBED  # 32-bit words
+_LOW, _HIGH, _SPREAD = 0x9E3779B1, 0x85EBCA6B, 0x9E3779B97F4A7C15
 _BYTES = 0x0101010101010101
-_TABLE_BITS = 14, 21  # the least and the most
-_CANDIDATE_COST = 30  # in probes
-_HOPELESS = 6  # probes a byte, which the automaton always beats
-BLOCK = 4096  # bytes whose candidates are gathered before any is compared
+_TABLE_BITS = 10, 17  # the least and the most
+_CANDIDATE_COST, _COMPARISON_COST = 40, 6  # in probes
+_PATIENCE = 64  # blocks for which a wider stride is not tried again
 
 
 class Prefilter(NamedTuple):
-    table: Bytes
-    stride: int
-    early: int  # how many bytes before a pattern's start its first hashed bytes begin
-    mask: int  # the bits that are hashed
+    table: Bytes  # 16 bytes an entry, of which the first 8 are zero
+    mask: int  # the bits that are hashed: five of each byte, which ignores case and leaves few to enumerate
     shift: int
-    # Patterns of 8 bytes or more are filed under those, and the rest under the bytes of the shortest.
-    short_mask: int
-    has_long: bool
+    keys: Ints  # for each group, a mask of the first bytes that its patterns are filed under
     bucket_shift: int
     buckets: Ints  # where each begins in `filed`
     filed: Ints  # [n, 2]: the first 8 bytes, and the length above the pattern's number
-    content: Bytes  # folded, with 8 spare bytes
+    content: Bytes  # folded, with 16 spare bytes
     starts: Ints
     fold: int  # 0x20 in every byte to ignore case, or else 0
 
 
-def build(patterns: Patterns, ignore_case: bool) -> Prefilter | None:
-    """None if so many positions would pass that it cannot pay."""
-    content, lengths = np.append(folding(ignore_case)[patterns.content], np.zeros(8, np.uint8)), patterns.lengths
-    cost, gram, stride, early, entries, wild = _cheapest(content[:-8], lengths)
-    if cost > _HOPELESS:
-        return None
-    kept = 0x1F if wild else 0xDF if ignore_case else 0xFF
-    shortest, bucket_bits = int(lengths.min()), (4 * len(lengths)).bit_length()
+def build(patterns: Patterns, ignore_case: bool) -> Prefilter:
+    content, lengths = np.append(folding(ignore_case)[patterns.content], np.zeros(16, np.uint8)), patterns.lengths
+    gram, (groups, shortest) = _gram(content[:-16], lengths), _groups(lengths)
+    table_bits = min(max((2 * len(lengths)).bit_length(), _TABLE_BITS[0]), _TABLE_BITS[1])
+    bucket_bits = (4 * len(lengths)).bit_length()
     made = Prefilter(
-        np.zeros(1 << _table_bits(entries), np.uint8),
-        stride,
-        early,
-        _signed(kept * _BYTES & (1 << 8 * gram) - 1),
-        64 - _table_bits(entries),
-        (1 << 8 * shortest) - 1 if shortest < 8 else 0,
-        bool(lengths.max() >= 8),
+        np.zeros((16 << table_bits) + 16, np.uint8),
+        0x1F * _BYTES & (1 << 8 * gram) - 1,
+        32 - table_bits,
+        np.array([(1 << 8 * length) - 1 if length < 8 else -1 for length in shortest]),
         64 - bucket_bits,
         np.zeros((1 << bucket_bits) + 2, np.int32),
         np.empty((len(lengths), 2), np.int64),
@@ -69,44 +60,118 @@ def build(patterns: Patterns, ignore_case: bool) -> Prefilter | None:
         patterns.ends - lengths,
         0x20 * _BYTES * ignore_case,
     )
-    _enter(made, lengths, gram)
+    # A gram may hang one byte over either end of a pattern, where its group is small enough to enter all 32 values.
+    # At any other offset, a probe says nothing against the group.
+    hanging, offsets = 16 * np.bincount(groups) < 1 << table_bits, np.arange(-1, 7)[:, None]
+    judged = (offsets >= -1 * hanging) & (offsets <= np.array(shortest) - gram + hanging)
+    made.table[:-16].reshape(-1, 16)[:, :7:-1] = 255 & ~(~judged @ (1 << np.arange(len(shortest))))
+    _enter(made, lengths, groups, judged, gram)
+    _file(made, lengths, groups)
     return made
 
 
-def _signed(value: int) -> int:
-    return value - (value >> 63 << 64)
+def _gram(content: Bytes, lengths: Ints) -> int:
+    """Long enough to have more values than there are patterns, in a text that resembles them."""
+    shares = np.bincount(content[: 1 << 16] & 0x1F) / len(content[: 1 << 16])
+    wanted = np.log(2 * len(lengths)) / -np.log(min(float(shares @ shares), 0.5))
+    shortest = int(lengths.min())
+    return int(min(max(np.ceil(wanted), 2, min(4, shortest - 2)), shortest + 1, 8))
 
 
-def _table_bits(entries: float) -> int:
-    return min(max((128 * int(entries)).bit_length(), _TABLE_BITS[0]), _TABLE_BITS[1])
-
-
-def _cheapest(content: Bytes, lengths: Ints) -> tuple[float, int, int, int, float, bool]:
-    """The cost a byte, if the text resembles the patterns, with the settings that give it."""
-    shares = np.bincount(content[: 1 << 20] & 0x1F) / len(content[: 1 << 20])
-    chance = max(float(shares @ shares), 1 / 32) ** 0.85  # that a byte agrees. Neighbours are not independent
-    counts = [(length, count) for length, count in enumerate(np.bincount(np.minimum(lengths, 16)).tolist()) if count]
-    choices = []
-    for gram, stride, early in itertools.product((2, 3, 4, 5, 6, 8), (1, 2, 4, 8), (0, 1)):
-        offsets = range(-early, stride - early)
-        known = [(min(length, at + gram) - max(at, 0), count) for length, count in counts for at in offsets]
-        entries = sum(count * 32.0 ** (gram - size) for size, count in known)
-        if early < stride and entries < 1 << _TABLE_BITS[1] and min(known)[0] > 0:
-            bits = _table_bits(entries)
-            passing = sum(count * chance**size for size, count in known) + entries / (1 << bits)
-            cost = (1 + max(0, bits - 15) / 5 + _CANDIDATE_COST * passing) / stride
-            choices.append((cost, gram, stride, early, entries, min(known)[0] < gram))
-    return min(choices, default=(np.inf, 0, 0, 0, 0, False))
-
-
-@inline
-def _hashed(value: int, shift: int) -> int:
-    return uint64(value) * uint64(_SPREAD) >> uint64(shift)
+def _groups(lengths: Ints) -> tuple[Bytes, list[int]]:
+    """Each pattern's group, and each group's least length. A short pattern weakens its group, so they stay apart."""
+    capped = np.minimum(lengths, 16).astype(np.uint8)
+    order, groups = np.argsort(capped, kind="stable"), np.empty(len(lengths), np.uint8)
+    edges = [0, *np.cumsum(np.unique(capped, return_counts=True)[1])[:-1][:5].tolist(), len(lengths)]
+    while len(edges) <= min(8, len(lengths)):
+        largest = int(np.diff(edges).argmax())
+        edges.insert(largest + 1, (edges[largest] + edges[largest + 1]) // 2)
+    groups[order] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    return groups, capped[order[edges[:-1]]].tolist()
 
 
 @inline
 def _first_bytes(length: int) -> int:
     return -1 if length >= 8 else (1 << 8 * length) - 1
+
+
+@leaf
+def _enter(made: Prefilter, lengths: Ints, groups: Bytes, judged: Flags, gram: int) -> None:
+    for pattern, length in enumerate(lengths):
+        for offset in range(-1, 7):
+            if not judged[offset + 1, groups[pattern]]:
+                continue
+            known = word(made.content, made.starts[pattern] + max(0, offset)) & _first_bytes(length - max(0, offset))
+            for unknown in range(32 if offset < 0 or offset + gram > length else 1):
+                value = uint64((known << 8 | unknown if offset < 0 else known | unknown << 8 * (gram - 1)) & made.mask)
+                hashed = uint32(value * uint64(_LOW) + (value >> uint64(32)) * uint64(_HIGH))
+                made.table[16 * (hashed >> made.shift) + 14 - offset] &= ~(1 << groups[pattern])
+
+
+@inline
+def _bucket(made: Prefilter, first: int, group: int) -> int:
+    key = uint64(first & made.keys[uintp(group)]) + (uint64(group) << uint64(29))
+    return int64(key * uint64(_SPREAD) >> uint64(made.bucket_shift))
+
+
+@leaf
+def _file(made: Prefilter, lengths: Ints, groups: Bytes) -> None:
+    for pattern, start in enumerate(made.starts):
+        made.buckets[_bucket(made, word(made.content, start), groups[pattern]) + 2] += 1
+    for bucket in range(2, len(made.buckets)):
+        made.buckets[bucket] += made.buckets[bucket - 1]
+    for pattern, length in enumerate(lengths):
+        first = word(made.content, made.starts[pattern]) & _first_bytes(length)
+        bucket = _bucket(made, first, groups[pattern]) + 1
+        made.filed[made.buckets[bucket], 0] = first
+        made.filed[made.buckets[bucket], 1] = length << 32 | pattern
+        made.buckets[bucket] += 1
+
+
+@inline
+def _probe(made: Prefilter, text: Bytes, stride: int, entries: Ints, barred: Bytes) -> None:
+    """Byte n + 6 of `barred`, ORed with byte n + 6 of its second half, gets the groups that cannot start at n.
+
+    `stride` is a constant, so that the inner loops unroll.
+    """
+    low, high = splat(uint32(made.mask), 16), splat(uint32(made.mask >> 32), 16)
+    for first in range(0, _PROBED, 64):
+        prefetch(text, first + 2 * BLOCK)
+        for skip in range(0, 4, stride):
+            hashed = (reinterpret(load(text, first + skip, 64), uint32) & low) * splat(uint32(_LOW), 16)
+            if made.mask >> 32:
+                hashed += (reinterpret(load(text, first + skip + 4, 64), uint32) & high) * splat(uint32(_HIGH), 16)
+            store(entries, first + 16 * skip, hashed >> splat(uint32(made.shift), 16) << splat(uint32(4), 16))
+    for first in range(0, _PROBED, 64):
+        for eighth in range(8):
+            merged = splat(uint8(0), 16)
+            for at in range(0, 8, stride):
+                entry = entries[uintp(first + 16 * (at & 3) + 2 * eighth + (at >> 2))]
+                merged |= load(made.table, int64(entry) + 8 - at, 16)
+            store(barred, (eighth & 1) * (_PROBED + 64) + first + 8 * eighth, merged)
+
+
+@inline
+def _candidates(made: Prefilter, text: Bytes, stride: int, scratch: Ints, barred: Bytes) -> int:
+    """Fills `scratch` with those of a block, each a start with its group in three bits below it."""
+    if stride == 1:
+        _probe(made, text, 1, scratch, barred)
+    elif stride == 2:
+        _probe(made, text, 2, scratch, barred)
+    else:
+        _probe(made, text, 4, scratch, barred)
+    for at in range(8):
+        barred[_PROBED + 64 + at] = 0
+    found = 0
+    for first in range(0, BLOCK, 64):
+        merged = load(barred, first + 6, 64) | load(barred, _PROBED + 64 + first + 6, 64)
+        flags = bits(merged < splat(uint8(255), 64))
+        while flags:
+            start, flags = first + lowest_bit(flags), flags & (flags - 1)
+            groups = 255 & ~(barred[uintp(start + 6)] | barred[uintp(_PROBED + 64 + start + 6)])
+            while groups:
+                scratch[uintp(found)], found, groups = 8 * start + lowest_bit(groups), found + 1, groups & (groups - 1)
+    return found
 
 
 @inline
@@ -117,45 +182,14 @@ def _folded(value: int, fold: int) -> int:
 
 
 @inline
-def _bucket(made: Prefilter, first: int, long: bool) -> int:
-    return int64(_hashed(first if long else first & made.short_mask, made.bucket_shift))
-
-
-@leaf
-def _enter(made: Prefilter, lengths: Ints, gram: int) -> None:
-    for pattern, length in enumerate(lengths):
-        start = made.starts[pattern]
-        made.buckets[_bucket(made, word(made.content, start), length >= 8) + 2] += 1
-        for offset in range(-made.early, made.stride - made.early):
-            before, size = max(0, -offset), min(length, offset + gram) - max(offset, 0)
-            known = (word(made.content, start + max(offset, 0)) & _first_bytes(size)) << 8 * before
-            missing, rest = made.mask & ~(_first_bytes(size) << 8 * before), 0
-            while True:  # over every subset of the missing bits
-                made.table[_hashed(known & made.mask | rest, made.shift)] |= 1 << made.stride - 1 - made.early - offset
-                rest = (rest - missing) & missing
-                if not rest:
-                    break
-    for bucket in range(2, len(made.buckets)):
-        made.buckets[bucket] += made.buckets[bucket - 1]
-    for pattern, length in enumerate(lengths):
-        first = word(made.content, made.starts[pattern]) & _first_bytes(length)
-        bucket = _bucket(made, first, length >= 8) + 1
-        made.filed[made.buckets[bucket], 0], made.filed[made.buckets[bucket], 1] = first, length << 32 | pattern
-        made.buckets[bucket] += 1
-
-
-@inline
-def _candidates(made: Prefilter, text: Bytes, begin: int, end: int, stride: int, out: Ints) -> int:
-    """`stride` is a constant, so that the loop over 64 bytes unrolls."""
-    table, mask, shift, lead, found = made.table, made.mask, made.shift, stride - 1 - made.early, 0
-    for first in range(begin, end, 64):
-        prefetch(text, first + 2 * BLOCK)
-        flags = 0
-        for at in range(0, 64, stride):
-            flags |= int64(table[_hashed(word(text, first + lead + at) & mask, shift)]) << at
-        while flags:
-            out[uintp(found)], found, flags = first + lowest_bit(flags), found + 1, flags & (flags - 1)
-    return found
+def _with_patterns(made: Prefilter, text: Bytes, candidates: Ints) -> int:
+    """Most have empty buckets, and go with no branch. Returns how many are left."""
+    kept = 0
+    for each in candidates:
+        bucket = _bucket(made, _folded(word(text, each >> 3), made.fold), each & 7)
+        prefetch(made.filed, 2 * made.buckets[uintp(bucket)])
+        candidates[uintp(kept)], kept = each, kept + (made.buckets[uintp(bucket + 1)] > made.buckets[uintp(bucket)])
+    return kept
 
 
 @inline
@@ -168,45 +202,52 @@ def _agreeing(made: Prefilter, text: Bytes, start: int, pattern: int, length: in
     return length
 
 
+@inline
+def _compare(made: Prefilter, text: Bytes, origin: int, candidates: Ints, hits: Ints, credit: int) -> tuple[int, int]:
+    """Returns the number of hits and the credit that is left, which is negative if it could not finish."""
+    found = 0
+    for each in candidates:
+        start = origin + int64(each >> 3)
+        first = _folded(word(text, start), made.fold)
+        bucket = _bucket(made, first, each & 7)
+        for n in range(uintp(made.buckets[uintp(bucket)]), uintp(made.buckets[uintp(bucket + 1)])):
+            length, pattern, credit = made.filed[n, 1] >> 32, made.filed[n, 1] & 0xFFFFFFFF, credit - _COMPARISON_COST
+            if credit < 0 or found == len(hits):
+                return 0, -1
+            if first & _first_bytes(length) != made.filed[n, 0] or start + length > len(text):
+                continue
+            agreeing, new, place = _agreeing(made, text, start, pattern, length), hit(start, 2 * pattern), found
+            credit -= agreeing >> 1
+            while agreeing == length and place and hits[place - 1] > new:
+                place, credit = place - 1, credit - _COMPARISON_COST
+            if agreeing == length and not (place and hits[place - 1] == new):  # two groups may share a bucket
+                for moved in range(found, place, -1):
+                    hits[moved] = hits[moved - 1]
+                hits[place], found = new, found + 1
+    return found, credit
+
+
 @leaf
-def scan(made: Prefilter, text: Bytes, size: int, candidates: Ints, hits: Ints) -> int:
-    """The hits in the first `size` bytes of `text`. Returns how many, or GAVE_UP."""
-    buckets, filed, found, work = made.buckets, made.filed, 0, 0
-    for begin in range(0, size, BLOCK):
-        end = min(begin + BLOCK, size)
-        if made.stride == 1:
-            count = _candidates(made, text, begin, end, 1, candidates)
-        elif made.stride == 2:
-            count = _candidates(made, text, begin, end, 2, candidates)
-        elif made.stride == 4:
-            count = _candidates(made, text, begin, end, 4, candidates)
-        else:
-            count = _candidates(made, text, begin, end, 8, candidates)
-        kept = 0
-        for start in candidates[:count]:  # most have empty buckets, and go with no branch
-            first, size_of_both = _folded(word(text, start), made.fold), 0
-            for long in (False, True):
-                bucket = _bucket(made, first, long)
-                size_of_both += buckets[uintp(bucket + 1)] - buckets[uintp(bucket)]
-                prefetch(filed, 2 * buckets[uintp(bucket)])
-            candidates[uintp(kept)], kept = start, kept + (size_of_both > 0)
-        for start in candidates[:kept]:
-            first, before = _folded(word(text, start), made.fold), found
-            for kind in range(made.short_mask == 0, 1 + made.has_long):
-                bucket = _bucket(made, first, kind == 1)
-                for n in range(buckets[uintp(bucket)], buckets[uintp(bucket + 1)]):
-                    length, pattern, work = filed[uintp(n), 1] >> 32, filed[uintp(n), 1] & 0xFFFFFFFF, work + 1
-                    if first & _first_bytes(length) != filed[uintp(n), 0] or (length >= 8) != kind:
-                        continue
-                    agreeing = _agreeing(made, text, start, pattern, length) if start + length <= len(text) else 0
-                    work += agreeing >> 3
-                    if work > end + BLOCK or found == len(hits):
-                        return GAVE_UP
-                    if agreeing == length:
-                        place, found = found, found + 1
-                        while place > before and hits[place - 1] > hit(start, 2 * pattern):
-                            hits[place], place, work = hits[place - 1], place - 1, work + 1
-                        hits[place] = hit(start, 2 * pattern)
-            if work > end + BLOCK:
-                return GAVE_UP
-    return found
+def scan(made: Prefilter, text: Bytes, size: int, worth: int, scratch: Ints, hits: Ints) -> tuple[int, int]:
+    """Finds the hits in as many of the first `size` bytes as it can for `worth` probes a byte.
+
+    Returns how many bytes, and how many hits.
+    """
+    barred, done, found, stride, waiting = scratch[8 * BLOCK :].view(np.uint8), 0, 0, 2, 0
+    credit = 4 * BLOCK * worth
+    while done + BLOCK <= min(size, len(text) - READS_AHEAD):
+        count = _candidates(made, text[done:], stride, scratch, barred)
+        credit = min(credit, 32 * BLOCK * worth) + BLOCK * worth - BLOCK // stride
+        if stride > 1 and count * _CANDIDATE_COST > 8 * BLOCK // stride:
+            stride, waiting = stride // 2, 4 * _PATIENCE
+            continue
+        kept = _with_patterns(made, text[done:], scratch[:count])
+        new, credit = _compare(made, text, done, scratch[:kept], hits[found:], credit - count * _CANDIDATE_COST)
+        if credit < 0:
+            break
+        done, found, waiting, waste = done + BLOCK, found + new, waiting - 1, (count - new) * _CANDIDATE_COST
+        if stride > 1 and waste > 2 * BLOCK // stride:
+            stride, waiting = stride // 2, _PATIENCE
+        elif stride < 4 and waiting < 0 and 4 * waste < BLOCK // stride:
+            stride *= 2
+    return done, found
