@@ -1,5 +1,6 @@
 """Backends whose implementations are calls into a library."""
 
+import ctypes
 import functools
 import importlib.metadata
 from contextlib import AbstractContextManager, nullcontext
@@ -19,11 +20,14 @@ class Library(Host):
         self.module, self.package, self.peer = module, package, peer
         self.__doc__ = f"A call into {package}, as a row to compare with."
 
+    def load(self) -> None:
+        importlib.import_module(self.module)
+
     def probe(self) -> str:
         try:
-            importlib.import_module(self.module)
+            self.load()
             return f"{self.package} {importlib.metadata.version(self.package)}"
-        except ImportError as error:
+        except (ImportError, OSError) as error:
             raise Unavailable(f"{error}. Get it with: pip install {self.package}") from error
 
     @functools.cached_property
@@ -35,6 +39,18 @@ class Library(Host):
         return self._pools.limit(limits=self.threads) if self._pools else nullcontext()
 
 
+class Mkl(Library):
+    """Its wheel holds shared libraries, and no Python module."""
+
+    @functools.cached_property
+    def library(self) -> ctypes.CDLL:
+        files = importlib.metadata.files(self.package) or []
+        return ctypes.CDLL(str(next(file.locate() for file in files if self.module in file.name)))
+
+    def load(self) -> None:
+        self.library.MKL_Get_Max_Threads()
+
+
 # Users write their own variants on these three, so a mismatch there is a failure.
 NUMPY = Library("numpy", "numpy", peer=False)
 SCIPY = Library("scipy", "scipy", peer=False)
@@ -43,3 +59,4 @@ DTAIDISTANCE = Library("dtaidistance.dtw_cc_omp", "dtaidistance")
 WILDBOAR = Library("wildboar.distance", "wildboar")
 HYPERSCAN = Library("hyperscan", "hyperscan")
 AHOCORASICK_RS = Library("ahocorasick_rs", "ahocorasick-rs")
+MKL = Mkl("mkl_rt.", "mkl")

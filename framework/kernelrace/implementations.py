@@ -30,6 +30,7 @@ class Implementation:
     threaded: bool
     pace: float | None
     precision: str | None = None
+    direct: bool = False
 
     def __post_init__(self) -> None:
         for name, values in self.knobs.items():

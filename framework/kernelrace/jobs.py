@@ -5,6 +5,7 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from pydantic import PositiveInt
 
 from kernelrace import implementations, machine, plugins
@@ -34,8 +35,14 @@ class Job:
             self._uploaded = {name: device.upload(values[name]) for name in values.keys() - self._mutable}
         if not callable(self.run):
             raise TypeError(f"{implementation.variant} must return the function to time, not its answer")
+        self._direct = {name: value for name, value in values.items() if implementation.direct}
 
     def __call__(self, /, **values: Any) -> Any:
+        for name, own in self._direct.items():
+            new = values.get(name, own)
+            alike = type(new) is np.ndarray and new.dtype is own.dtype and new.shape == own.shape
+            if alike and new.strides == own.strides and len(values) == (name in values):
+                return self.run(new)
         case = self.case.with_values(values) if values else self.case
         with self.device.backend.bound():
             arguments = self.arguments(case)

@@ -72,18 +72,20 @@ class Workload:
         threaded: bool = True,
         pace: float | None = None,
         precision: Literal["float32"] | None = None,
+        direct: bool = False,
     ) -> Callable[[SetUp], SetUp]:
         """Register a function of `(case, device)` that returns the call to time.
 
         `target` is a backend, or `gpu` for CUDA and OpenCL. The variant is the function's name, with - for _.
         Each knob is passed as a keyword, and its first value is its default. `pace` overrides the backend's.
         With `precision`, a peer is held to no more than it claims, and its row says so.
+        `direct` lets a job pass an array straight to the call, if it has the type and shape of the case's own.
         """
 
         def register(set_up: SetUp) -> SetUp:
             variant = name or set_up.__name__.replace("_", "-")
             implementation = implementations.Implementation(
-                set_up, variant, target, knobs or {}, threaded, pace, precision
+                set_up, variant, target, knobs or {}, threaded, pace, precision, direct
             )
             implementations.register(cls, implementation)
             return set_up

@@ -255,6 +255,22 @@ def reinterpret(typing: Any, vector: Any, kind: Any) -> Any:
 
 
 @_intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of a float vector's lanes, by halves."""
+    if not _alike(vector):
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, half = args[0], vector.width // 2
+        while half:
+            masks = (ir.VectorType(ir.IntType(32), half)(list(range(first, first + half))) for first in (0, half))
+            value, half = builder.fadd(*(builder.shuffle_vector(value, value, mask) for mask in masks)), half // 2
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return vector.element(vector), build
+
+
+@_intrinsic
 def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     if not (_alike(yes, no) and mask == _Vector(types.boolean, yes.width)):
         return None

@@ -1,11 +1,11 @@
 """The classic formats, made on the host from canonical CSR for every backend."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from kernelrace import Device, Unsupported, require_memory
+from kernelrace import Device, Unsupported, leaves, require_memory
 from kernelrace_workloads.arrays import Floats, Ints
 
 # ELL declines a matrix that it would pad by over this factor, once the padded size is past the second limit.
@@ -42,24 +42,40 @@ class Hyb(NamedTuple):
     coo: Coo  # the rest
 
 
-def csr(matrix: csr_array) -> Csr:
-    return Csr(matrix.indptr, matrix.indices, matrix.data)
+Format = TypeVar("Format")
 
 
-def coo(matrix: csr_array) -> Coo:
+def note_size(device: Device, made: Format, slots: int, entries: int) -> Format:
+    """Record a format's bytes, and its padding as slots for each entry."""
+    size = sum(array.nbytes for array in leaves(made) if array is not None)
+    device.note(format_bytes=size, padding=slots / entries if entries else 1.0)
+    return made
+
+
+def csr(matrix: csr_array, device: Device) -> Csr:
+    return note_size(device, Csr(matrix.indptr, matrix.indices, matrix.data), matrix.nnz, matrix.nnz)
+
+
+def coo(matrix: csr_array, device: Device) -> Coo:
+    return note_size(device, _entries(matrix), matrix.nnz, matrix.nnz)
+
+
+def _entries(matrix: csr_array) -> Coo:
     rows = np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
     return Coo(rows, matrix.indices, matrix.data)
 
 
 def ell(matrix: csr_array, device: Device) -> Ell:
-    return _split(matrix, int(np.diff(matrix.indptr).max(initial=0)), device).ell
+    made = _split(matrix, int(np.diff(matrix.indptr).max(initial=0)), device).ell
+    return note_size(device, made, made.values.size, matrix.nnz)
 
 
 def hyb(matrix: csr_array, device: Device) -> Hyb:
     """ELL as wide as a third of the rows fill, as Bell and Garland have it."""
     longest_first = np.sort(np.diff(matrix.indptr))[::-1]
     third = -(-len(longest_first) // 3)
-    return _split(matrix, int(longest_first[third - 1]) if third else 0, device)
+    made = _split(matrix, int(longest_first[third - 1]) if third else 0, device)
+    return note_size(device, made, made.ell.values.size + made.coo.values.size, matrix.nnz)
 
 
 def _split(matrix: csr_array, width: int, device: Device) -> Hyb:
@@ -69,9 +85,9 @@ def _split(matrix: csr_array, width: int, device: Device) -> Hyb:
     if padding > MOST_PADDING and slots > PADDING_MATTERS_FROM:
         raise Unsupported(f"ELL would pad the matrix to {padding:,.0f} times its entries")
     require_memory(slots * (4 + matrix.data.itemsize), f"ELL, padded to {padding:,.1f} times its entries,")
-    device.note(ell_width=width, padding=padding)
+    device.note(ell_width=width)
 
-    entries = coo(matrix)
+    entries = _entries(matrix)
     position = np.arange(matrix.nnz, dtype=np.int32) - matrix.indptr[entries.rows]
     fits = position < width
     places = position[fits], entries.rows[fits]

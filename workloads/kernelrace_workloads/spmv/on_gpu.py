@@ -42,20 +42,20 @@ class Kernels:
 
 @Spmv.on("gpu")
 def csr(case: Spmv, device: Device) -> Run:
-    matrix = device.upload(formats.csr(case.matrix))
+    matrix = device.upload(formats.csr(case.matrix, device))
     return functools.partial(Kernels(case, device).by_rows, "csr_scalar", *matrix)
 
 
 @Spmv.on("gpu")
 def csr_vector(case: Spmv, device: Device) -> Run:
-    matrix = device.upload(formats.csr(case.matrix))
+    matrix = device.upload(formats.csr(case.matrix, device))
     return functools.partial(Kernels(case, device).by_rows, "csr_vector", *matrix, threads_a_row=WARP)
 
 
 @Spmv.on("gpu")
 def coo(case: Spmv, device: Device) -> Run:
     kernels = Kernels(case, device)
-    add = kernels.coo_adder(formats.coo(case.matrix))
+    add = kernels.coo_adder(formats.coo(case.matrix, device))
     return lambda x: add(x, kernels.by_rows("clear"))
 
 

@@ -28,7 +28,7 @@ def multiply_ell(matrix: formats.Ell, x: Vector) -> Vector:
 
 @Spmv.on("python")
 def csr(case: Spmv, device: Device) -> Run:
-    starts, columns, values = device.upload(formats.csr(case.matrix))
+    starts, columns, values = device.upload(formats.csr(case.matrix, device))
 
     def run(x: Vector) -> Vector:
         y = []
@@ -44,7 +44,7 @@ def csr(case: Spmv, device: Device) -> Run:
 
 @Spmv.on("python")
 def coo(case: Spmv, device: Device) -> Run:
-    matrix, rows = device.upload(formats.coo(case.matrix)), case.matrix.shape[0]
+    matrix, rows = device.upload(formats.coo(case.matrix, device)), case.matrix.shape[0]
     return lambda x: add_coo(matrix, x, [0.0] * rows)
 
 

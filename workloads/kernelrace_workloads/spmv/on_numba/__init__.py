@@ -9,11 +9,12 @@ import numpy as np
 from kernelrace import Device
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.spmv import formats
-from kernelrace_workloads.spmv.on_numba import classic, sliced
+from kernelrace_workloads.spmv.on_numba import classic, sliced, slicing
 from kernelrace_workloads.spmv.workload import Spmv
 
 Kernel = Callable[..., None]
 Run = Callable[[Floats], Floats]
+SLICED_FROM = 1000  # entries. With fewer, the call is most of the time
 ENTRIES_A_THREAD = 10_000  # with fewer, waking a thread takes longer than its share
 
 
@@ -44,37 +45,45 @@ def _runner(kernels: tuple[Kernel, Kernel], cuts: Ints, arrays: tuple[Any, ...],
     return run
 
 
-@Spmv.on("numba")
+@Spmv.on("numba", direct=True)
 def auto(case: Spmv, device: Device) -> Run:
-    layout = sliced.build(case.matrix)
-    device.note(padding=len(layout.values) / max(1, case.matrix.nnz))
+    plain = csr(case, device)
+    if case.matrix.nnz < SLICED_FROM:
+        return plain
+    layout, parts = slicing.build(case.matrix, _row_cuts(case, device))
+    formats.note_size(device, layout, layout.values.size, case.matrix.nnz)
+    rows, dtype, matrix, empty = case.matrix.shape[0], case.matrix.dtype, tuple(layout), device.empty
+    kernel = partial(sliced.multiply, parts, 0) if len(parts) == 2 else partial(sliced.multiply_threaded, parts)
+
+    def run(x: Floats) -> Floats:
+        y = empty(rows, dtype)
+        return plain(x) if kernel(matrix, x, y) else y
+
+    return run
+
+
+@Spmv.on("numba", direct=True)
+def csr(case: Spmv, device: Device) -> Run:
     return _runner(
-        (sliced.multiply, sliced.multiply_threaded),
-        _cuts(layout.starts, device.threads),
-        layout,
-        case,
-        device,
+        (classic.csr, classic.csr_threaded), _row_cuts(case, device), formats.csr(case.matrix, device), case, device
     )
 
 
-@Spmv.on("numba")
-def csr(case: Spmv, device: Device) -> Run:
-    return _runner((classic.csr, classic.csr_threaded), _row_cuts(case, device), formats.csr(case.matrix), case, device)
-
-
-@Spmv.on("numba")
+@Spmv.on("numba", direct=True)
 def coo(case: Spmv, device: Device) -> Run:
-    return _runner((classic.coo, classic.coo_threaded), _row_cuts(case, device), formats.coo(case.matrix), case, device)
+    return _runner(
+        (classic.coo, classic.coo_threaded), _row_cuts(case, device), formats.coo(case.matrix, device), case, device
+    )
 
 
-@Spmv.on("numba")
+@Spmv.on("numba", direct=True)
 def ell(case: Spmv, device: Device) -> Run:
     matrix = formats.ell(case.matrix, device)
     cuts = _cuts(np.arange(len(matrix.lengths) + 1) * (len(matrix.values) + 1), device.threads)
     return _runner((classic.ell, classic.ell_threaded), cuts, matrix, case, device)
 
 
-@Spmv.on("numba")
+@Spmv.on("numba", direct=True)
 def hyb(case: Spmv, device: Device) -> Run:
     matrix = formats.hyb(case.matrix, device)
     rows = np.arange(case.matrix.shape[0] + 1)
