@@ -1,7 +1,7 @@
 """An input field takes an object in memory, a path or a generator. `Input` says how each becomes a value."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,9 +25,14 @@ class Input:
     convert: Callable[[Any], Any]  # checks whatever was given, read or generated, and gives it one form
     generators: Generators = field(default_factory=dict)
     takes_strings: bool = False  # a list of str is the data itself, not a list of files to sweep
+    schemes: Mapping[str, Callable[[str], Path]] = field(default_factory=dict)  # each fetches `SCHEME:NAME` to a file
+
+    def fetched(self, value: Any) -> Any:
+        scheme, colon, name = value.partition(":") if isinstance(value, str) else ("", "", "")
+        return self.schemes[scheme](name) if colon and scheme in self.schemes else value
 
     def load(self, value: Any, field_name: str) -> Any:
-        source = as_source(value)
+        source = as_source(self.fetched(value))
         if isinstance(source, Path):
             with reading(source):
                 return self.convert(self.read(source))

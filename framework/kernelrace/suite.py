@@ -209,7 +209,7 @@ def _choices(declared: Field, value: Any, folder: Path = Path()) -> list[Any]:
         return values
     choices: list[Any] = []
     for each in values:
-        source = as_source(each)
+        source = as_source(declared.input.fetched(each))
         choices += _matches(folder, source) if isinstance(source, Path) else [each]
     return choices
 

@@ -14,7 +14,9 @@ from support import CHECKOUT, Variant
 def cases():
     rng = np.random.default_rng(0)
     matrix = rng.random((20, 300)) * (rng.random((20, 300)) < np.geomspace(1, 0.001, 20)[:, None])
-    for variant, dtype in itertools.product(["coo", "csr", "csr-vector", "ell", "hyb"], ["float64", "float32"]):
+    for variant, dtype in itertools.product(
+        ["coo", "csr", "csr-vector", "csr-balanced", "ell", "hyb"], ["float64", "float32"]
+    ):
         yield "spmv", variant, {"matrix": matrix, "dtype": dtype}
     for variant in ("replicated", "hot-rows", "transposed"):
         yield "aho-corasick", variant, {"patterns": ["ab", "bab", "b"], "text": b"abbab" * 99, "knobs": {"chunk": 3}}

@@ -14,7 +14,14 @@ STEADY = np.array([1, 1.002, 0.998, 1.001, 0.999, 1])
 def row(id="c", times=STEADY, status="verified", hash="h"):
     rounds = [[time] for time in times] if status == "verified" else []
     labels = {"workload": "w", "case": "c", "variant": id, "backend": "numba", "threads": 1, "unit": "u"}
-    return Row(id=id, **labels, status=status, rounds=rounds, inputs={"x": Source(hash=hash)})
+    return Row(
+        id=id,
+        **labels,
+        status=status,
+        rounds=rounds,
+        median_s=np.median(times) if rounds else None,
+        inputs={"x": Source(hash=hash)},
+    )
 
 
 def results(*rows, cpu="a"):

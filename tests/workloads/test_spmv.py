@@ -1,3 +1,8 @@
+import functools
+import tarfile
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +10,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import kernelrace as kr
+from kernelrace_workloads.spmv import suitesparse
+from kernelrace_workloads.spmv.on_numba import narrowing
 from kernelrace_workloads.spmv.workload import Spmv
-from support import every_variant
+from support import Variant, every_variant, examples_in
 
 solve_fixture = every_variant("spmv")
 BANNER = "%%MatrixMarket matrix coordinate "
@@ -125,3 +132,64 @@ def test_narrow_duplicates_do_not_wrap_and_the_callers_matrix_is_untouched():
 def test_bad_input(fields, message):
     with pytest.raises(kr.InputError, match=message):
         kr.solve("spmv", **fields)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 0.1, 0.5, None]), st.sampled_from([1, 3]), st.booleans())
+def test_every_part_of_the_tuned_layout(monkeypatch, seed, unit, threads, infinite):
+    """Diagonals with holes, scattered entries near and far, long and empty rows, and each way to store values."""
+    rng = np.random.default_rng(seed)
+    rows, columns = int(rng.integers(1000, 6000)), int(rng.choice([700, 6000, 200_000]))
+    lengths = np.minimum(rng.zipf(rng.choice([1.7, 6]), rows) - rng.integers(2), 300) * rng.integers(2)
+    row = np.concatenate([np.repeat(np.arange(rows), lengths), np.tile(np.arange(rows), 5)])
+    diagonals = (np.arange(rows) + rng.integers(-20, 20, (5, 1))) % columns
+    column = np.append(rng.integers(0, columns, lengths.sum()), diagonals)
+    kept = rng.random(len(row)) < rng.choice([0.3, 0.9, 1])
+    matrix = sparse.csr_array((np.ones(kept.sum()), (row[kept], column[kept])), (rows, columns))
+    matrix.data = rng.integers(-128, 128, matrix.nnz) * unit if unit else rng.normal(size=matrix.nnz)
+    monkeypatch.setattr(narrowing, "TABLE_FROM", 0 if unit == 0.1 else 10**9)
+    x = rng.normal(size=columns)
+    x[::50] = np.inf if infinite else 1
+    Variant("spmv", "numba", "auto")(matrix=matrix, x=x, threads=threads)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"), [([-128, 127], "i1"), ([128], "f4"), ([0.5, np.inf], "f4"), ([0.1], "f8"), ([2**24 + 1], "f8")]
+)
+def test_values_are_narrowed_only_where_that_is_exact(values, dtype):
+    assert narrowing.narrowed(np.array([1] * 1001 + values, float))[0].dtype == dtype
+
+
+def test_a_vector_of_another_form_is_still_checked_and_converted():
+    job = kr.prepare("spmv", matrix=[[1, 2], [3, 4]])
+    for x in (np.array([1.0, 9, 1, 9])[::2], np.ones(2, int), np.ones((2, 1)), np.ones(2, ">f8")):
+        assert job(x=x).tolist() == [3, 7]
+    with pytest.raises(kr.InputError, match="x has 3 values"):
+        job(x=np.ones(3))
+    with pytest.raises(kr.InputError, match="set-up"):
+        job(x=np.ones(2), dtype="float32")
+
+
+def test_the_manuals_conjugate_gradient():
+    names = {}
+    exec(examples_in("workloads/spmv")[0], names)
+    np.testing.assert_allclose(names["A"] @ names["solution"], names["b"], atol=1e-3)
+
+
+def test_suitesparse_is_downloaded_once_and_only_whole(tmp_path, monkeypatch):
+    (served := tmp_path / "served" / "HB").mkdir(parents=True)
+    (tmp_path / "tiny.mtx").write_text(BANNER + "real general\n1 1 1\n1 1 3\n")
+    server = HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=served.parent))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    monkeypatch.setenv("KERNELRACE_SUITESPARSE", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(suitesparse, "cache_folder", lambda: tmp_path / "cache")
+    (served / "tiny.tar.gz").write_text("<html>Log in</html>")
+    for name, message in {"HB/absent": "404", "HB/tiny": "not a gzip file", "../tiny": "a group and a name"}.items():
+        with pytest.raises(kr.InputError, match=message):
+            Spmv(matrix=f"suitesparse:{name}")
+    with tarfile.open(served / "tiny.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "tiny.mtx", "tiny/tiny.mtx")
+    assert kr.solve("spmv", matrix="suitesparse:HB/tiny", x=[2]).tolist() == [6]
+    server.shutdown()
+    server.server_close()
+    assert kr.run("spmv", matrix="suitesparse:HB/tiny", backends=["scipy"]).cells[0].status == "verified"

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +62,7 @@ def _typed(argument: Any) -> Any:
 class Gpu(Host):
     """A backend that compiles kernel source."""
 
-    also_runs = ("gpu",)
+    also_runs: Sequence[str] = ("gpu",)
     has_devices = True
     copies = 0
     array_type: type  # of a buffer on the device

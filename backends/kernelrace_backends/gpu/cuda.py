@@ -90,5 +90,12 @@ class Cuda(Gpu):
         return find
 
 
+class Cusparse(Cuda):
+    """A call into cuSPARSE through CuPy, as a row to compare with."""
+
+    also_runs = ()
+    peer = True
+
+
 def _version(number: int) -> str:
     return f"{number // 1000}.{number % 1000 // 10}"

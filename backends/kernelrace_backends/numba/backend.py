@@ -3,6 +3,8 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
+
 from kernelrace import Sanitizer, Unavailable
 from kernelrace.backend import Probes
 from kernelrace_backends.hosts import Host
@@ -12,6 +14,7 @@ class Numba(Host):
     """Python compiled for the CPU, with threads and vector instructions."""
 
     threaded = True
+    empty: Any = staticmethod(np.empty)  # with no calls in between, which a product of a microsecond would notice
 
     def probe(self) -> str:
         try:

@@ -126,9 +126,12 @@ def gather(typing: Any, array: Any, base: Any, indices: Any, position: Any, widt
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = _address(context, builder, array, *args[:2])
         places = _address(context, builder, indices, *args[2:4])
-        scalars = []
+        scalars, size, whole = [], indices.dtype.bitwidth, ir.IntType(64)
         for lane in range(width.literal_value):
-            index = builder.load(builder.gep(places, [ir.IntType(32)(lane)]))
+            if not (shift := lane * size % 64):  # several indices to a load, since loads are what limits it
+                address = builder.bitcast(builder.gep(places, [whole(lane)]), whole.as_pointer())
+                several = builder.load(address, align=1, typ=whole)
+            index = builder.trunc(builder.lshr(several, whole(shift)), ir.IntType(size))
             offset = context.cast(builder, index, indices.dtype, types.intp)
             scalars.append(builder.load(builder.gep(values, [offset])))
         return _assemble(builder, scalars)

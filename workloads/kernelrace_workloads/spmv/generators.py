@@ -55,4 +55,14 @@ def power_law(rng: Generator, rows: PositiveInt, exponent: Annotated[float, Fiel
     return _scattered(rng, np.minimum(rng.zipf(exponent, rows), rows), rows)
 
 
-GENERATORS = {"stencil": stencil, "banded": banded, "uniform": uniform, "power-law": power_law}
+def blocks(rng: Generator, rows: PositiveInt, size: PositiveInt = 3, per_row: PositiveInt = 7) -> sparse.csr_array:
+    """Dense square blocks near the diagonal, about `per_row` to a row, as from finite elements."""
+    require_size(rows + size, rows + size, (rows + size) * size * per_row)
+    nodes = -(-rows // size)
+    origins = np.repeat(np.arange(nodes), per_row)
+    neighbours = (origins + rng.normal(0, nodes**0.5, len(origins)).astype(np.int64)) % nodes
+    graph = sparse.csr_array((np.ones(len(origins)), (origins, neighbours)), shape=(nodes, nodes))
+    return _filled(rng, sparse.kron(graph, np.ones((size, size)), format="csr")[:rows, :rows])
+
+
+GENERATORS = {"stencil": stencil, "banded": banded, "uniform": uniform, "power-law": power_law, "blocks": blocks}

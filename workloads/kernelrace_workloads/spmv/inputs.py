@@ -14,7 +14,7 @@ from kernelrace.generators import ARRAYS
 from kernelrace.inputs import as_numbers, as_vector
 from kernelrace.readers.arrays import read_array, read_column
 from kernelrace.readers.files import extension, read_bytes, split_selector
-from kernelrace_workloads.spmv import matrix_market
+from kernelrace_workloads.spmv import matrix_market, suitesparse
 from kernelrace_workloads.spmv.generators import GENERATORS
 from kernelrace_workloads.spmv.limits import require_size
 
@@ -97,5 +97,5 @@ def read_vector(path: Path) -> Any:
     return matrix.toarray()
 
 
-MATRIX = Input(read_matrix, as_csr, GENERATORS)
+MATRIX = Input(read_matrix, as_csr, GENERATORS, schemes={"suitesparse": suitesparse.fetch})
 VECTOR = Input(read_vector, as_vector, ARRAYS)

@@ -1,4 +1,5 @@
-// SpMV in the formats of Bell and Garland. Defines: real, and WARP for the threads that share a row.
+// SpMV in the formats of Bell and Garland. Defines: real, WARP for the threads that share a row, and
+// STEPS for those that a thread of csr_balanced takes.
 
 // One thread a row. Neighbouring threads read far apart, which is why csr_vector exists.
 KERNEL csr_scalar(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns, GLOBAL const real *values,
@@ -43,6 +44,62 @@ KERNEL clear(i64 rows, GLOBAL real *y) {
     if (GLOBAL_ID < rows) y[GLOBAL_ID] = 0;
 }
 
+// Each thread gets the sum of its total and those of the threads before it that have the same row.
+HELPER real segmented_scan(LOCAL real *sums, LOCAL int *row_of, int row, real total) {
+    const int lane = LOCAL_ID;
+    row_of[lane] = row;
+    for (int reach = 1; reach < GROUP; reach *= 2) {
+        sums[lane] = total;
+        BARRIER;
+        if (lane >= reach && row_of[lane - reach] == row) total += sums[lane - reach];
+        BARRIER;
+    }
+    return total;
+}
+
+// Merge-path CSR, after Merrill and Garland. Adding an entry and ending a row are each one step, and every thread
+// takes STEPS of them however skewed the rows are. A group reads its products side by side into local memory.
+// `first_rows` has the row in which each group begins. The row in which it ends gets its sum as a carry.
+KERNEL csr_balanced(i64 rows, GLOBAL const int *first_rows, GLOBAL const int *starts, GLOBAL const int *columns,
+                    GLOBAL const real *values, GLOBAL const real *x, GLOBAL real *y, GLOBAL int *carry_rows,
+                    GLOBAL real *carries) {
+    LOCAL_ARRAY real products[GROUP * STEPS], sums[GROUP];
+    LOCAL_ARRAY int ends[GROUP * STEPS], row_of[GROUP];
+    const int lane = LOCAL_ID, first_row = first_rows[GROUP_ID], ending = first_rows[GROUP_ID + 1] - first_row;
+    const i64 first_entry = GROUP_ID * GROUP * STEPS - first_row, left = rows + starts[rows] - GROUP_ID * GROUP * STEPS;
+    const int steps = left < GROUP * STEPS ? left : GROUP * STEPS, begin = min(lane * STEPS, steps);
+    for (int n = lane; n < steps - ending; n += GROUP) products[n] = values[first_entry + n] * x[columns[first_entry + n]];
+    for (int n = lane; n < ending; n += GROUP) ends[n] = starts[first_row + n + 1] - first_entry + n;
+    BARRIER;
+
+    int row = 0;
+    for (int high = ending; row < high;) {
+        const int middle = (row + high) / 2;
+        if (ends[middle] < begin) row = middle + 1;
+        else high = middle;
+    }
+    const int shared_row = row;
+    real total = 0, shared_total = 0;
+    for (int step = begin; step < min(begin + STEPS, steps); step++) {
+        if (row == ending || step < ends[row]) {
+            total += products[step - row];
+            continue;
+        }
+        if (row == shared_row) shared_total = total;
+        else y[first_row + row] = total;
+        total = 0;
+        row++;
+    }
+    total = segmented_scan(sums, row_of, row, total);
+    sums[lane] = total;
+    BARRIER;
+    if (row > shared_row) y[first_row + shared_row] = shared_total + (lane ? sums[lane - 1] : 0);
+    if (lane == GROUP - 1) {
+        carry_rows[GROUP_ID] = first_row + row < rows ? first_row + row : -1;
+        carries[GROUP_ID] = total;
+    }
+}
+
 // One thread an entry, and a segmented scan in each group. The thread on a row's last entry adds the sum to y.
 // A row that runs on into the next group leaves its sum as this group's carry, so no atomics are needed.
 KERNEL coo_add(i64 entries, GLOBAL const int *rows, GLOBAL const int *columns, GLOBAL const real *values,
@@ -53,13 +110,7 @@ KERNEL coo_add(i64 entries, GLOBAL const int *rows, GLOBAL const int *columns, G
     const int lane = LOCAL_ID;
     const int row = entry < entries ? rows[entry] : -1;
     real total = entry < entries ? values[entry] * x[columns[entry]] : 0;
-    row_of[lane] = row;
-    for (int reach = 1; reach < GROUP; reach *= 2) {
-        sums[lane] = total;
-        BARRIER;
-        if (lane >= reach && row_of[lane - reach] == row) total += sums[lane - reach];
-        BARRIER;
-    }
+    total = segmented_scan(sums, row_of, row, total);
     const bool runs_on = entry + 1 < entries && rows[entry + 1] == row;
     if (row >= 0 && !runs_on) y[row] += total;
     if (lane == GROUP - 1) {

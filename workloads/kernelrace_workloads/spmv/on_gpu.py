@@ -13,13 +13,14 @@ from kernelrace_workloads.spmv import formats
 from kernelrace_workloads.spmv.workload import Spmv
 
 WARP = 32
+STEPS = 7  # odd, so that neighbouring threads use different banks of local memory
 Run = Callable[[Any], Any]
 
 
 class Kernels:
     def __init__(self, case: Spmv, device: Device) -> None:
         self.device, self.rows, self.dtype = device, case.matrix.shape[0], np.dtype(case.dtype)
-        self.program = device.compile(Path(__file__).with_name("kernels.cl"), real=self.dtype, WARP=WARP)
+        self.program = device.compile(Path(__file__).with_name("kernels.cl"), real=self.dtype, WARP=WARP, STEPS=STEPS)
 
     def by_rows(self, kernel: str, *arrays: Any, threads_a_row: int = 1) -> Any:
         y = self.device.empty(self.rows, self.dtype)
@@ -50,6 +51,23 @@ def csr(case: Spmv, device: Device) -> Run:
 def csr_vector(case: Spmv, device: Device) -> Run:
     matrix = device.upload(formats.csr(case.matrix, device))
     return functools.partial(Kernels(case, device).by_rows, "csr_vector", *matrix, threads_a_row=WARP)
+
+
+@Spmv.on("gpu")
+def csr_balanced(case: Spmv, device: Device) -> Run:
+    kernels, row_ends = Kernels(case, device), case.matrix.indptr[1:] + np.arange(case.matrix.shape[0])
+    groups = -(-(kernels.rows + case.matrix.nnz) // (GROUP * STEPS))
+    first_rows = np.searchsorted(row_ends, np.arange(groups + 1) * GROUP * STEPS).astype(np.int32)
+    matrix = device.upload((first_rows, *formats.csr(case.matrix, device)))
+    carries = device.empty(groups, np.int32), device.empty(groups, kernels.dtype)
+
+    def run(x: Any) -> Any:
+        y = device.empty(kernels.rows, kernels.dtype)
+        kernels.program.csr_balanced(groups * GROUP, kernels.rows, *matrix, x, y, *carries)
+        kernels.program.coo_add_carries(groups, groups, *carries, y)
+        return y
+
+    return run
 
 
 @Spmv.on("gpu")

@@ -27,7 +27,7 @@ def narrowed(values: Floats) -> tuple[Any, Floats | None]:
 def _exactly(values: Floats, dtype: type) -> Any:
     with np.errstate(invalid="ignore", over="ignore"):
         for tried in (values[:: len(values) // 256 + 1], values):
-            narrow = tried.astype(dtype, copy=False)
+            narrow: Any = tried.astype(dtype, copy=False)
             if not np.array_equal(narrow, tried):
                 return None
     return narrow

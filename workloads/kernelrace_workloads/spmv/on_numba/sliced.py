@@ -11,14 +11,14 @@ vector lane, and a step takes one entry from each. The matrix is a run of window
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import prange, uintp
+from numba import int64, prange, uintp
 
 from kernelrace_backends.numba.jit import inline, jit
 from kernelrace_backends.numba.simd import convert, fma, gather, load, splat, store, total
 from kernelrace_workloads.arrays import Floats, Ints
 
 LANES = 8
-WINDOW = 2048  # rows at most: their sums stay in the first-level cache, and they still share parts of x
+WINDOW = 1024  # rows at most: their sums stay in the first-level cache, and they still share parts of x
 WIDE, ALONE = 1, 2  # a slice's offsets take 32 bits; it is one long row
 
 
@@ -104,5 +104,5 @@ def _multiply(begin: Ints, end: int, matrix: Any, x: Floats, y: Floats, spare: F
 def multiply_threaded(parts: Ints, matrix: Any, x: Floats, y: Floats) -> bool:
     doubtful = 0
     for part in prange(len(parts) - 1):
-        doubtful += multiply(parts, np.int64(part), matrix, x, y)
+        doubtful += multiply(parts, int64(part), matrix, x, y)
     return doubtful > 0
