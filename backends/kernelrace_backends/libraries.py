@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib.metadata
+import os
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -11,6 +12,8 @@ from threadpoolctl import ThreadpoolController
 from kernelrace import Unavailable
 from kernelrace.machine import usable_cores
 from kernelrace_backends.hosts import Host
+
+_BLAS_KERNELS = {"SkylakeX": {"SkylakeX", "Cooperlake", "SapphireRapids"}, "Haswell": {"Haswell", "Zen"}}
 
 
 class Library(Host):
@@ -51,6 +54,21 @@ class Mkl(Library):
         self.library.MKL_Get_Max_Threads()
 
 
+class Faiss(Library):
+    """Its wheel's old OpenBLAS takes a newer CPU for an ancient one, so it is told what NumPy's has found."""
+
+    def load(self) -> None:
+        found = {pool.get("architecture") for pool in ThreadpoolController().info()}
+        best = next((name for name, alike in _BLAS_KERNELS.items() if found & alike), None)
+        if not best or "OPENBLAS_CORETYPE" in os.environ:
+            return super().load()
+        os.environ["OPENBLAS_CORETYPE"] = best
+        try:
+            return super().load()
+        finally:
+            del os.environ["OPENBLAS_CORETYPE"]
+
+
 # Users write their own variants on these three, so a mismatch there is a failure.
 NUMPY = Library("numpy", "numpy", peer=False)
 SCIPY = Library("scipy", "scipy", peer=False)
@@ -60,3 +78,4 @@ WILDBOAR = Library("wildboar.distance", "wildboar")
 HYPERSCAN = Library("hyperscan", "hyperscan")
 AHOCORASICK_RS = Library("ahocorasick_rs", "ahocorasick-rs")
 MKL = Mkl("mkl_rt.", "mkl")
+FAISS = Faiss("faiss", "faiss-cpu")

@@ -118,6 +118,7 @@ def make_job(
     threads: int | None = None,
     knobs: Mapping[str, Any] | None = None,
     device: str | int | None = None,
+    once: bool = False,
 ) -> Job:
     place = _probed(backend or default_backend(type(case)), None if device is None else str(device))
     variants = implementations.find(type(case), place.targets)
@@ -130,7 +131,7 @@ def make_job(
         raise unknown(f"variant of {case.name} on {place.name}", variant, variants)
     limit = THREADS.load(threads) or machine.usable_cores()
     bound = place.with_threads(limit if place.threaded and variants[variant].threaded else 1)
-    return Job(case, variants[variant], Device(bound), knobs or {})
+    return Job(case, variants[variant], Device(bound, once), knobs or {})
 
 
 def prepare(
@@ -160,4 +161,4 @@ def solve(
     **fields: Any,
 ) -> Any:
     """The answer to one case."""
-    return make_job(find_workload(workload)(**fields), backend, variant, threads, knobs, device)()
+    return make_job(find_workload(workload)(**fields), backend, variant, threads, knobs, device, once=True)()

@@ -22,7 +22,11 @@ def cases():
         yield "aho-corasick", variant, {"patterns": ["ab", "bab", "b"], "text": b"abbab" * 99, "knobs": {"chunk": 3}}
     for metric, dtype in itertools.product(["euclidean", "manhattan", "cosine"], [np.float64, np.float32]):
         points = rng.normal(size=(133, 130 if metric == "cosine" else 3)).astype(dtype)
-        yield "knn", "by-query", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}
+        yield "knn", "by-train", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}
+        yield "knn", "by-dimension", {"train": points[2:6], "queries": points[:2], "k": 3, "metric": metric}
+    for metric, size in {"euclidean": (2050, 2), "manhattan": (130, 17), "cosine": (130, 3)}.items():
+        points = rng.integers(0, 256, size, np.uint8)
+        yield "knn", "tiled", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}
     for variant, normalize, goal in itertools.product(
         ["brute", "pruned"], [True, False], [{"top": 2}, {"threshold": 2}]
     ):

@@ -1,12 +1,12 @@
 """Vectors as values in Numba kernels. Every LLVM intrinsic of the project is here.
 
 A vector may be any number of lanes wide: LLVM spreads it over as many registers as it needs, on any CPU, so
-there is one portable path. Only the best width depends on the CPU, and `lanes` gives it.
+there is one portable path. Only `dot` and the best width depend on the CPU, and `lanes` gives that.
 
     total = fma(load(a, i, LANES), splat(x, LANES), total)
 
 Positions count elements from the start of a C-ordered array, and are not checked. `lanes` must be a constant.
-Float vectors have + - * / and abs. Integer ones have + - * & | << >>, and count as unsigned.
+Float vectors have + - * / and abs. Integer ones have + - * abs & | << and a logical >>.
 Comparing two with <, <=, > or >= gives a mask, for `where` and `bits`.
 """
 
@@ -28,6 +28,12 @@ _chosen = numba.config.CPU_FEATURES
 _FEATURES = (codegen.get_host_cpu_features() if _chosen is None else _chosen).split(",")
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 REGISTERS = 32 if "+avx512f" in _FEATURES or llvm.get_process_triple().startswith(("aarch64", "arm64")) else 16
+
+
+_DOT_BITS = 512 if "+avx512bw" in _FEATURES else 256 if "+avx2" in _FEATURES else 0
+_BYTE_DOT = {512: "+avx512vnni", 256: "+avxvnni"}.get(_DOT_BITS) in _FEATURES
+# What `dot` finds in an integer word. Its first operand's are unsigned if they are bytes, and so stored with an offset.
+DOT_TYPE, DOT_OFFSET = (np.dtype(np.int8), 128) if _BYTE_DOT else (np.dtype(np.int16), 0)
 
 
 def lanes(dtype: DTypeLike) -> int:
@@ -189,14 +195,13 @@ def transpose(typing: Any, array: Any, starts: Any, first: Any, skip: Any, out: 
     return types.void(array, starts, types.intp, types.intp, out, types.intp, types.intp), build
 
 
-def _lanewise(arity: int, emit: Callable[..., Any], gives_mask: bool = False) -> Callable[..., Any]:
+def _lanewise(arity: int, emit: Callable[..., Any]) -> Callable[..., Any]:
     """An intrinsic over vectors of one type. `emit` takes the IR builder and the operands."""
 
     def define(*operands: Any) -> Any:
         if not _alike(*operands):
             return None
-        result = _Vector(types.boolean, operands[0].width) if gives_mask else operands[0]
-        return result(*operands), lambda context, builder, signature, args: emit(builder, *args)
+        return operands[0](*operands), lambda context, builder, signature, args: emit(builder, *args)
 
     shapes: dict[int, Callable[..., Any]] = {
         1: lambda typing, a: define(a),
@@ -212,7 +217,14 @@ sqrt = _lanewise(1, lambda builder, a: _call(builder, "sqrt", a))
 # One instruction each, and so not meant for NaN.
 minimum = _lanewise(2, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = _lanewise(2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_absolute = _lanewise(1, lambda builder, a: _call(builder, "fabs", a))
+_absolute = _lanewise(
+    1,
+    lambda builder, a: (
+        _call(builder, "fabs", a)
+        if _is_float(a)
+        else builder.select(builder.icmp_signed("<", a, a.type(None)), builder.neg(a), a)
+    ),
+)
 overload(abs)(lambda a: (lambda a: _absolute(a)) if _alike(a) else None)
 
 
@@ -224,15 +236,53 @@ def _is_float(value: Any) -> bool:
     return not isinstance(value.type.element, ir.IntType)
 
 
+def _dot(builder: Any, a: Any, b: Any, sums: Any) -> Any:
+    if _is_float(a):
+        return _call(builder, "fmuladd", a, b, sums)
+    if not _DOT_BITS:
+        half = a.type([16] * a.type.count)
+        low = builder.mul(*(builder.ashr(builder.shl(each, half), half) for each in (a, b)))
+        return builder.add(sums, builder.add(low, builder.mul(builder.ashr(a, half), builder.ashr(b, half))))
+
+    def pick(first: Any, second: Any, start: int, count: int) -> Any:
+        return builder.shuffle_vector(
+            first, second, ir.VectorType(ir.IntType(32), count)([*range(start, start + count)])
+        )
+
+    def call(name: str, *operands: Any) -> Any:
+        kind = ir.FunctionType(ir.VectorType(ir.IntType(32), size), [each.type for each in operands])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}"), operands)
+
+    size, pieces = _DOT_BITS // 32, []
+    for start in range(0, a.type.count, size):
+        before, *operands = (pick(each, each, start, size) for each in (sums, a, b))
+        if _BYTE_DOT:
+            pieces.append(call(f"avx512.vpdpbusd.{_DOT_BITS}", before, *operands))
+        else:
+            halves = (builder.bitcast(each, ir.VectorType(ir.IntType(16), 2 * size)) for each in operands)
+            pieces.append(builder.add(before, call("avx512.pmaddw.d.512" if size == 16 else "avx2.pmadd.wd", *halves)))
+    while len(pieces) > 1:
+        pieces = [pick(*pair, 0, 2 * pair[0].type.count) for pair in zip(pieces[::2], pieces[1::2], strict=True)]
+    return pieces[0]
+
+
+# As `fma` for floats. An int32 lane holds several DOT_TYPE, whose products are all added. It takes whole registers.
+dot = _lanewise(3, _dot)
+
+
 def _arithmetic(name: str) -> Callable[..., Any]:
     return _lanewise(2, lambda builder, a, b: getattr(builder, "f" * _is_float(a) + name)(a, b))
 
 
 def _comparison(sign: str) -> Callable[..., Any]:
-    def emit(builder: Any, a: Any, b: Any) -> Any:
-        return (builder.fcmp_ordered if _is_float(a) else builder.icmp_unsigned)(sign, a, b)
+    def define(typing: Any, a: Any, b: Any) -> Any:
+        if not _alike(a, b):
+            return None
+        integer = isinstance(a.element, types.Integer)
+        emit = ("icmp_signed" if a.element.signed else "icmp_unsigned") if integer else "fcmp_ordered"
+        return _Vector(types.boolean, a.width)(a, b), lambda _, builder, __, args: getattr(builder, emit)(sign, *args)
 
-    return _lanewise(2, emit, gives_mask=True)
+    return _intrinsic(define)
 
 
 _OPERATORS = {name: _arithmetic(name) for name in ("add", "sub", "mul")} | {

@@ -43,7 +43,9 @@ def command(
     case = found[0](**single(fields))
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot writes .png, .svg or .pdf, not {plot.name}")
-    answer = make_job(case, backend, variant, threads, single(knobs), device)()
+    answer = make_job(case, backend, variant, threads, single(knobs), device, once=True)()
+    for name, figure in case.figures(answer).items():
+        print(f"{name}: {figure}", file=sys.stderr)
     if plot:
         _draw(case, answer, plot)
     columns = case.answer_columns(answer)

@@ -64,12 +64,12 @@ def read_points(path: Path) -> NDArray[Any]:
 
 
 def as_points(value: Any) -> Floats:
-    """Rows of float32 where that holds every value exactly, and else of float64."""
+    """Rows of bytes or of float32 where the given type fits in those, and else of float64."""
     array = as_numbers(value)
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"expected one point in each row, got shape {array.shape}")
     require_finite(array, LARGEST)
-    dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    dtype = next((kind for kind in (np.uint8, np.float32) if np.can_cast(array.dtype, kind)), np.float64)
     return np.require(array.reshape(len(array), -1), dtype, ["C", "A", "W"])
 
 

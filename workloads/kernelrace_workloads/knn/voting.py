@@ -32,3 +32,10 @@ def vote(cast: Ballots, neighbours: Ints) -> NDArray[Any]:
     run_starts = np.where(np.diff(choices, axis=1, prepend=-1) != 0, places, 0)
     longest = np.argmax(places - np.maximum.accumulate(run_starts, axis=1), axis=1)
     return cast.candidates[choices[np.arange(len(choices)), longest]]
+
+
+def accuracy(votes: NDArray[Any], truth: NDArray[Any]) -> float:
+    """A file's labels are numbers only if all are, so one side may be numbers and the other text."""
+    if {votes.dtype.kind, truth.dtype.kind} & set("SU"):
+        votes, truth = votes.astype(str), truth.astype(str)
+    return float(np.mean(votes == truth))

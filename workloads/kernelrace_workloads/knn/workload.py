@@ -32,6 +32,7 @@ class Knn(kr.Workload):
     train: Points
     labels: Annotated[NDArray[Any], inputs.LABELS] | None = None
     queries: kr.PerCall[Points]
+    truth: Annotated[NDArray[Any], inputs.LABELS] | None = None
     k: PositiveInt = 1
     metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean"
 
@@ -52,8 +53,15 @@ class Knn(kr.Workload):
         if queries.shape[1] != dims:
             raise kr.InputError(f"queries have {queries.shape[1]} columns, but train has {dims}")
         kr.require_memory(16 * len(queries) * self.k, f"an answer of {len(queries):,} by {self.k:,}")
-        queries = queries.astype(np.float64, copy=False)
+        queries = queries if queries.dtype == self.train.dtype else queries.astype(np.float64, copy=False)
         self.queries = _clear_of_underflow(queries) if self.metric == "cosine" else queries
+        # New queries come in a copy of the case, and `truth` is not about them.
+        if vars(self).setdefault("_first_queries", self.queries) is not self.queries:
+            self.truth = None
+        if self.truth is not None and self.labels is None:
+            raise kr.InputError("truth needs labels, for the neighbours to vote with")
+        if self.truth is not None and len(self.truth) != len(queries):
+            raise kr.InputError(f"truth has {len(self.truth):,} labels for {len(queries):,} queries")
 
     def reference(self) -> kr.Record:
         return reference.solve(self.train, self.labels, self.queries, self.k, self.metric)
@@ -68,7 +76,11 @@ class Knn(kr.Workload):
     def finish(self, answer: Any) -> kr.Record:
         index = rows.as_integers(answer.index)
         label = None if self.ballots is None else voting.vote(self.ballots, index)
-        return kr.Record(index=index, distance=np.asarray(answer.distance, np.float64), label=label)
+        accuracy = None if self.truth is None or label is None else voting.accuracy(label, self.truth)
+        return kr.Record(index=index, distance=np.asarray(answer.distance, np.float64), label=label, accuracy=accuracy)
+
+    def figures(self, answer: kr.Record) -> dict[str, Any]:
+        return {} if answer.accuracy is None else {"accuracy": answer.accuracy}
 
     def disagreement(self, expected: kr.Record | kr.Sample, actual: Any) -> str | None:
         """Every reported distance is recomputed. A neighbour may differ only in a tie that rounding decides."""
@@ -82,11 +94,12 @@ class Knn(kr.Workload):
         if invalid.any():
             query = first_true(invalid)[0]
             return f"index[{query}]: expected {self.k} different rows of train, got {index[query, :10].tolist()}"
+        exact = self.held_to == "float64"
         true = reference.distances_to(self.train, self.queries, index, self.metric)
-        tolerance = self._rounding(true)
+        tolerance = self._rounding(true) if exact else self._peers_rounding(true)
         whole = kr.Record(index=index.copy(), distance=np.sort(true))
         whole.index[solved], whole.distance[solved] = right.index, right.distance
-        free = (np.abs(true - whole.distance) <= tolerance) & ~self._tie_binds(index, whole.index)
+        free = (np.abs(true - whole.distance) <= tolerance) & (~self._tie_binds(index, whole.index) if exact else True)
         votes = None if self.labels is None else reference.votes(self.labels, index)
         return (
             differs(np.where(free, index, whole.index), index, "index")
@@ -101,6 +114,17 @@ class Knn(kr.Workload):
         scale = np.full_like(distances, 2) if self.metric == "cosine" else distances
         underflow = np.sqrt(dims * limits.smallest_subnormal) if self.metric == "euclidean" else 0
         return (dims + 8) * limits.eps * scale + underflow
+
+    def _peers_rounding(self, distances: Floats) -> Floats:
+        """A peer rounds its inputs and expands the squares, so its error goes with the lengths of the points."""
+        share = (self.train.shape[1] + 8) * float(np.finfo(self.held_to).eps)
+        if self.metric == "cosine":
+            return np.full_like(distances, 2 * share)
+        own = np.linalg.norm(self.queries.astype(np.float64), 1 + (self.metric == "euclidean"), 1, keepdims=True)
+        lengths = 2 * own + distances.max(axis=1, keepdims=True)
+        if self.metric == "manhattan":
+            return np.broadcast_to(share * lengths, distances.shape)
+        return np.sqrt(distances**2 + 2 * share * lengths**2) - distances
 
     def _tie_binds(self, index: NDArray[Any], right_index: NDArray[Any]) -> NDArray[np.bool_]:
         """Where the two neighbours differ although no rounding can have decided between them."""
@@ -119,7 +143,8 @@ class Knn(kr.Workload):
     def other_values(self) -> dict[str, Any]:
         """Points between training rows."""
         pairs = np.random.default_rng(1).integers(0, len(self.train), (2, min(len(self.queries), _OTHER_QUERIES)))
-        return {"queries": np.average(self.train[pairs], axis=0, weights=[3, 1])}
+        between = np.average(self.train[pairs], axis=0, weights=[3, 1]).astype(self.queries.dtype)
+        return {"queries": between}
 
     def work(self) -> dict[str, float]:
         return {"queries/s": len(self.queries)}

@@ -38,3 +38,9 @@ def sort(distances: Floats, indices: Ints) -> None:
         distance, index = distances[size], indices[size]
         distances[size], indices[size] = distances[0], indices[0]
         _replace_worst(distances, indices, size, distance, index)
+
+
+@leaf
+def sort_each(distances: Floats, indices: Ints) -> None:
+    for row in range(len(distances)):
+        sort(distances[row], indices[row])

@@ -48,7 +48,7 @@ def _runner(kernels: tuple[Kernel, Kernel], cuts: Ints, arrays: tuple[Any, ...],
 @Spmv.on("numba", direct=True)
 def auto(case: Spmv, device: Device) -> Run:
     plain = csr(case, device)
-    if case.matrix.nnz < SLICED_FROM:
+    if device.once or case.matrix.nnz < SLICED_FROM:
         return plain
     layout, parts = slicing.build(case.matrix, _row_cuts(case, device))
     formats.note_size(device, layout, layout.values.size, case.matrix.nnz)
