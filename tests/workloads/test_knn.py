@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 
 import kernelrace as kr
 from kernelrace_workloads.knn import workload
+from kernelrace_workloads.knn.on_numba import choosing, embedding
 from kernelrace_workloads.knn.workload import Knn
 from kernelrace_workloads.nearest import on_gpu
-from support import every_variant
+from support import Variant, every_variant, kernelrace
 
 solve_fixture = every_variant("knn")
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "cosine": "cosine"}
@@ -201,3 +202,54 @@ def test_bad_input(fields, message):
 )
 def test_labels_from_a_file_are_numbers_only_if_nothing_is_lost(write, content, column, labels):
     assert Knn(train=POINTS, queries=POINTS, labels=f"{write('y.txt', content)}{column}").labels.tolist() == labels
+
+
+auto = Variant("knn", "numba", "auto")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+def test_a_projection_loses_no_neighbour(monkeypatch, metric, dtype):
+    monkeypatch.setattr(choosing, "PROJECTION_FROM", 0)
+    monkeypatch.setattr(choosing, "GROUPED_FROM", 0)
+    rng = np.random.default_rng(0)
+    points = 128 + 6 * rng.normal(size=(4300, 9)) @ rng.normal(size=(9, 400)) + rng.normal(size=(4300, 400))
+    points[[7, 4250]], points[[8, 4251]] = 0, 1e30
+    points = points.clip(0, 255).astype(dtype) if dtype == np.uint8 else points
+    job = auto.job(train=points[:4200], queries=points[4190:], k=4, metric=metric)
+    assert job.run._indexes[embedding.PROJECTED]
+    assert job.case.disagreement(job.case.reference(), job()) is None
+
+
+@given(st.integers(0, 2**32), st.integers(1, 4), st.sampled_from([1, 7, 600]), metrics, st.booleans())
+def test_the_tree_and_many_copies(seed, dims, k, metric, whole):
+    rng = np.random.default_rng(seed)
+    points = rng.integers(0, rng.choice([1, 3, 40]), (3000, dims)) if whole else rng.lognormal(0, 9, (3000, dims))
+    auto(train=points[20:], queries=points[:30], k=k, metric=metric, threads=3)
+
+
+def test_a_filter_that_lets_too_much_through_gives_way_to_a_finer_one():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(2, 20))[np.arange(9000) % 7 % 2] + 1e-3 * rng.normal(size=(9000, 20))
+    job = auto.job(train=points[30:], queries=points[:30], k=2)
+    assert job.case.disagreement(job.case.reference(), job()) is None
+    assert list(job.run._indexes) == [embedding.INTEGERS, embedding.FLOATS]
+
+
+def test_the_accuracy_is_of_the_cases_own_queries(write):
+    fields = {"train": [[0], [9]], "labels": [1, 2], "queries": [[1], [2], [8], [7]], "truth": ["1", "x", "2", "2"]}
+    job = kr.prepare("knn", **fields)
+    assert (job().accuracy, job(queries=[[1]]).accuracy, job().accuracy) == (0.75, None, 0.75)
+    assert (
+        kr.run("knn", **fields | {"truth": np.array(fields["truth"])}, backends=["python"]).to_frame().accuracy[0]
+        == 0.75
+    )
+    with pytest.raises(kr.InputError, match="truth has 1 labels for 4 queries"):
+        kr.solve("knn", **fields | {"truth": [1]})
+    table = write("t.csv", "x,y\n0,a\n0,b\n")
+    done = kernelrace(
+        "solve",
+        "knn",
+        *(f"{n}={table}#{c}" for n, c in {"train": "x", "queries": "x", "labels": "y", "truth": "y"}.items()),
+    )
+    assert "accuracy: 0.5" in done.stderr

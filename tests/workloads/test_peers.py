@@ -1,5 +1,6 @@
 import pytest
 
+import kernelrace as kr
 from support import Variant, need, why_unavailable
 
 WALKS = {"a": "gen:walk,size=96", "b": "gen:walk,size=500", "length": 32}
@@ -24,3 +25,23 @@ def test_a_peer_gives_the_references_answer(workload, backend, variant, fields):
         pytest.skip("there is no GPU")
     need(backend)
     Variant(workload, backend, variant)(**fields)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("backend", ["faiss", "sklearn", "scipy", "torch"])
+def test_knn_peers_are_held_to_float32_and_no_less(backend, metric):
+    if (backend == "torch" and why_unavailable(backend)) or (backend, metric) == ("scipy", "cosine"):
+        pytest.skip("torch is only used where it is installed, and SciPy's tree has no cosine")
+    need(backend)
+    job = kr.prepare(
+        "knn",
+        train="gen:normal,rows=300,cols=9",
+        queries="gen:normal,rows=30,cols=9",
+        k=3,
+        metric=metric,
+        backend=backend,
+    )
+    job.case.held_to, answer = "float32", job()
+    assert job.case.disagreement(job.case.reference(), answer) is None
+    answer.distance[0] *= 1.001
+    assert job.case.disagreement(job.case.reference(), answer)

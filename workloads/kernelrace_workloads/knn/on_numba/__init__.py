@@ -10,13 +10,14 @@ from kernelrace_workloads.knn.on_numba.sharing import share
 from kernelrace_workloads.knn.workload import Knn
 
 Run = Callable[[Floats], Record]
+BLOCK_BYTES = 1 << 19  # of queries, which stay in the second-level cache while the training set streams past
 
 
 def _exhaustive(kernel: Callable[..., None], case: Knn, device: Device, slices: int = 1) -> Run:
     def search(first: int, last: int, queries: Floats, distances: Floats, indices: Ints) -> None:
         kernel(case.train[first:last], case.metric_code, queries, distances, indices)
 
-    return lambda queries: share(search, len(case.train), queries, case.k, device, slices)
+    return lambda queries: share(search, len(case.train), queries, case.k, device, slices, BLOCK_BYTES)
 
 
 Knn.on("numba", name="auto")(Searcher)

@@ -2,6 +2,8 @@
 
 import threading
 
+import numpy as np
+
 from kernelrace import Device, Record
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.knn.on_numba import copies, embedding, exact, filtered, tree
@@ -13,6 +15,8 @@ from kernelrace_workloads.knn.workload import COSINE, MANHATTAN, Knn
 # The queries that repay building each, where there will be no other call.
 FILTER_FROM, TREE_FROM, PROJECTION_FROM = 4, 200, 1000
 PROJECTION_POINTS = 4096  # at least
+GROUPED_FROM, GROUPING_DIMS, CACHED_BYTES = 2000, 64, 1 << 23
+BLOCK_BYTES = 1 << 21  # of queries. The more there are, the more often a point that is fetched is needed again
 TREE_POINTS = 1 << 7  # at least, for each corner of a cell
 
 
@@ -41,6 +45,15 @@ class Searcher:
             return self._indexes[kind]
 
     def __call__(self, queries: Floats) -> Record:
+        """Queries that are near each other need the same training points, so they go together if those are many."""
+        if len(queries) < GROUPED_FROM or self._train.nbytes < CACHED_BYTES:
+            return self._search(queries)
+        order = tree.build(np.ascontiguousarray(queries[:, :: -(-queries.shape[1] // GROUPING_DIMS)])).order
+        found = self._search(queries[order])
+        found.index[order], found.distance[order] = found.index.copy(), found.distance.copy()
+        return found
+
+    def _search(self, queries: Floats) -> Record:
         failed: set[int] = set()
         dims = self._train.shape[1]
 
@@ -58,5 +71,5 @@ class Searcher:
 
         threads = self._device.threads
         slices = threads if len(queries) < TILE * threads and not self._tree else 1
-        found = share(search, len(self._train), queries, self._k, self._device, slices)
+        found = share(search, len(self._train), queries, self._k, self._device, slices, BLOCK_BYTES)
         return found if self._kept is None else Record(index=self._kept[found.index], distance=found.distance)

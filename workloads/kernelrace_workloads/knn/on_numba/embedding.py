@@ -25,7 +25,7 @@ from kernelrace_workloads.knn.on_numba.tile import PANEL, TILE, scores
 from kernelrace_workloads.knn.workload import COSINE, EUCLIDEAN, MANHATTAN
 
 FLOATS, INTEGERS, PROJECTED = range(3)
-COMPONENTS = 128
+COMPONENTS = 192
 MOST_INTEGER_DIMS = 16_384  # past it, a sum of products of bytes could overflow
 _COMPONENTS_SAMPLE = 1536  # rows
 _LEAST_EXPLAINED = 0.7  # of the variance. With less, too many points would pass

@@ -11,16 +11,15 @@ from kernelrace_workloads.knn.on_numba.tile import PANEL, TILE
 
 # Takes a slice's first and last rows and some queries. Fills their distances, and indices that count from the first.
 Search = Callable[[int, int, Floats, Floats, Ints], object]
-BLOCK_BYTES = 1 << 19  # of queries, which stay in the second-level cache while the training set streams past
 OPERATIONS_A_THREAD = 1 << 19  # with fewer, waking a thread takes longer than its share
 
 
-def share(search: Search, points: int, queries: Floats, k: int, device: Device, slices: int = 1) -> Record:
-    """Slices too short to have k points are joined."""
+def share(search: Search, points: int, queries: Floats, k: int, device: Device, slices: int, size: int) -> Record:
+    """A block of queries has at most `size` bytes. Slices too short to have k points are joined."""
     threads = max(1, min(device.threads, queries.size * points // OPERATIONS_A_THREAD))
     parts = ranges(points, min(slices, points // (k + 2 * PANEL)), PANEL)
     distance, index = (device.empty((len(parts), len(queries), k), dtype) for dtype in (np.float64, np.int64))
-    most, takers = max(TILE, min(1024, BLOCK_BYTES // queries.strides[0])), -(-threads // len(parts))
+    most, takers = max(TILE, min(1024, size // queries.strides[0])), -(-threads // len(parts))
     blocks = ranges(
         len(queries), -(-len(queries) // (most * takers)) * takers, TILE if len(queries) > 4 * TILE * takers else 1
     )
