@@ -11,11 +11,13 @@ from kernelrace.generators import generated
 from kernelrace.inputs import Array, Input
 from kernelrace.jobs import Job, find_workload, prepare, solve
 from kernelrace.machine import require_memory
+from kernelrace.prediction.evaluation import evaluate
+from kernelrace.prediction.model import load_model, predict, train
 from kernelrace.race.runner import run
 from kernelrace.reporting import Report, report
 from kernelrace.results import Results, load
 from kernelrace.views import View
-from kernelrace.workload import Sample, Workload
+from kernelrace.workload import Sample, Study, Workload
 
 __all__ = [
     "Array",
@@ -32,6 +34,11 @@ __all__ = [
     "Results",
     "Sample",
     "Sanitizer",
+    "Study",
+    "evaluate",
+    "load_model",
+    "predict",
+    "train",
     "Unavailable",
     "Unsupported",
     "View",

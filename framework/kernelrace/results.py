@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 
 from kernelrace.errors import InputError, first_complaint
 from kernelrace.provenance import Provenance, Scalar
-from kernelrace.readers.files import read_text, reading
+from kernelrace.readers.files import read_text, reading, write_whole
 from kernelrace.uncertainty import Estimate
 from kernelrace.views import Views
 
@@ -78,6 +78,7 @@ class Row(_Stored):
     throughput: _Amount | None = None
     unit: str
     operations: float | None = None  # the workload's estimate of the size of the case
+    features: dict[str, _Amount] = {}  # of the case, for prediction
     given: dict[str, str] = {}  # the fields as the case's name has them
     fields: dict[str, Scalar] = {}
     knobs: dict[str, Scalar] = {}
@@ -141,21 +142,7 @@ class Results(_Stored):
         return str(report(self, format="notebook"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file whole or not at all."""
-        path = Path(path)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("w", encoding="utf-8") as file:
-                    file.write(self.model_dump_json())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from error
+        write_whole(Path(path), self.model_dump_json())
 
 
 def frame_of(cells: Sequence[Row]) -> pd.DataFrame:

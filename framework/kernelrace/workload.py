@@ -24,6 +24,13 @@ class Sample(NamedTuple):
     answer: Any
 
 
+class Study(NamedTuple):
+    """A published way to predict a workload's time, by variant."""
+
+    features: Mapping[str, Sequence[str]] = {}  # the first stands for the work
+    limits: Mapping[str, Mapping[str, float]] = {}  # the most of a feature that it admits
+
+
 @dataclass_transform(kw_only_default=True)
 class Workload:
     """Annotate the fields and write `reference`. Every other method has a default."""
@@ -31,6 +38,7 @@ class Workload:
     name: ClassVar[str]
     # The inputs that `run` uses when it is given none of the required ones.
     example: ClassVar[Mapping[str, Any]] = {}
+    study: ClassVar[Study] = Study()
     declared_fields: ClassVar[Mapping[str, Field]] = {}
     # Whose rounding `disagreement` must allow for, where the variant being verified claims less than float64.
     held_to: ClassVar[str] = "float64"
@@ -136,6 +144,10 @@ class Workload:
         """Roughly how many inner-loop steps the plain algorithm takes. It decides which cells are skipped."""
         values = (getattr(self, name) for name in self.declared_fields)
         return sum(value.size for value in values if isinstance(value, np.ndarray))
+
+    def features(self) -> Mapping[str, float]:
+        """Numbers, none negative, from which `kernelrace predict` learns the time. The first stands for the work."""
+        return {}
 
     def answer_columns(self, answer: Any) -> dict[str, Any]:
         """The answer as named columns, for `kernelrace solve`."""

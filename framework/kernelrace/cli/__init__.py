@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kernelrace.cli import check, compare, doctor, listing, new, report, run, solve
+from kernelrace.cli import check, compare, doctor, listing, new, predict, report, run, solve
 from kernelrace.errors import CompileError, InputError, Unsupported
 
 BAD_INPUT = 2
@@ -23,6 +23,7 @@ app.command("check")(check.command)
 app.command("new")(new.command)
 app.command("report")(report.command)
 app.command("compare")(compare.command)
+app.command("predict")(predict.command)
 app.command("list")(listing.command)
 app.command("doctor")(doctor.command)
 

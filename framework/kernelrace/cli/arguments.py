@@ -9,7 +9,8 @@ from kernelrace import plugins
 from kernelrace.errors import InputError
 from kernelrace.race.options import Options, options
 from kernelrace.results import Results
-from kernelrace.suite import Sweep
+from kernelrace.suite import Sweep, workloads_named
+from kernelrace.workload import Workload
 
 Names = list[str] | None
 Backends = Annotated[Names, typer.Option(metavar="A,B", help="Only these backends.")]
@@ -43,6 +44,13 @@ def single(words: Iterable[str] | None) -> dict[str, str]:
         if len(given) > 1:
             raise InputError(f"{name} is given {len(given)} times, and only `run` takes a sweep")
     return {name: given[0] for name, given in values.items()}
+
+
+def one_workload(name: str) -> type[Workload]:
+    found = workloads_named(name)
+    if len(found) > 1:
+        raise InputError(f"{name} has several workloads: {', '.join(each.name for each in found)}")
+    return found[0]
 
 
 def commas(given: Iterable[str] | None) -> list[str] | None:

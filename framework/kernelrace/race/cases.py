@@ -36,6 +36,7 @@ class StagedCase:
     sources: dict[str, Source]
     work: dict[str, float]
     operations: float
+    features: dict[str, float]
 
 
 def stage(specs: Iterable[CaseSpec], folder: Path) -> list[StagedCase]:
@@ -54,6 +55,9 @@ def _stage(spec: CaseSpec, file: Path) -> StagedCase:
     try:
         case = spec.workload(**spec.given)
         work, operations = case.work(), float(case.operations())
+        features = {name: float(value) for name, value in case.features().items()}
+        if not all(0 <= value < np.inf for value in features.values()):
+            raise InputError(f"the features of {case.name} must be finite and not negative: {features}")
         store(case, file)
     except InputError:
         raise
@@ -80,6 +84,7 @@ def _stage(spec: CaseSpec, file: Path) -> StagedCase:
         sources=sources,
         work=work,
         operations=operations,
+        features=features,
     )
 
 

@@ -158,6 +158,7 @@ class _Planner:
             reason=anonymous(reason),
             unit=next(iter(case.work)),
             operations=case.operations,
+            features=case.features,
             given=case.given,
             fields=case.scalars,
             knobs=shown,

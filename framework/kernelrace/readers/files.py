@@ -1,5 +1,6 @@
 """Opening a file, compressed or not, and wording whatever goes wrong with it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,3 +55,20 @@ def split_selector(path: Path) -> tuple[Path, str | None]:
     """`prices.csv#Close` is the column Close of prices.csv, unless a file has that whole name."""
     name, mark, selector = path.name.rpartition("#")
     return (path.with_name(name), selector) if name and mark and not path.exists() else (path, None)
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -70,11 +70,14 @@ def ell(matrix: csr_array, device: Device) -> Ell:
     return note_size(device, made, made.values.size, matrix.nnz)
 
 
+def hyb_width(matrix: csr_array) -> int:
+    """As wide as a third of the rows fill, as Bell and Garland have it."""
+    rows = matrix.shape[0]
+    return int(np.partition(np.diff(matrix.indptr), 2 * rows // 3)[2 * rows // 3]) if rows else 0
+
+
 def hyb(matrix: csr_array, device: Device) -> Hyb:
-    """ELL as wide as a third of the rows fill, as Bell and Garland have it."""
-    longest_first = np.sort(np.diff(matrix.indptr))[::-1]
-    third = -(-len(longest_first) // 3)
-    made = _split(matrix, int(longest_first[third - 1]) if third else 0, device)
+    made = _split(matrix, hyb_width(matrix), device)
     return note_size(device, made, made.ell.values.size + made.coo.values.size, matrix.nnz)
 
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 import kernelrace as kr
 from kernelrace.agreement import differs, wrong_form
 from kernelrace_workloads.arrays import Floats
-from kernelrace_workloads.spmv import inputs, reference, samples
+from kernelrace_workloads.spmv import features, inputs, reference, samples
 
 SLACK = 4  # the "few times" in the tolerance of a row
 
@@ -22,6 +22,7 @@ class Spmv(kr.Workload):
 
     name = "spmv"
     example: ClassVar = {"matrix": kr.generated("stencil", side=200)}
+    study = features.STUDY
     edge_cases = staticmethod(samples.edge_cases)
     random_case = staticmethod(samples.random_case)
 
@@ -73,6 +74,9 @@ class Spmv(kr.Workload):
 
     def operations(self) -> float:
         return self.matrix.nnz + self.matrix.shape[0]
+
+    def features(self) -> dict[str, float]:
+        return features.of(self.matrix)
 
     def answer_columns(self, answer: Floats) -> dict[str, Any]:
         return {"y": answer}

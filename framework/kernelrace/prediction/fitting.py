@@ -1,0 +1,114 @@
+"""The ways to fit a curve. Each sees only the cases that it is given, for scaling and tuning too."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import nnls
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.neural_network import MLPRegressor
+from sklearn.svm import SVR
+
+from kernelrace.errors import InputError
+from kernelrace.prediction.corpus import Corpus, Series
+from kernelrace.prediction.curves import Array, Curve, Layer
+
+FOLDS = 5
+_MOST_POINTS = 1000  # of a Gaussian process, whose cost is cubic in them
+Method = Callable[[Array, Array, Array, list[int]], Curve]  # takes features, seconds, families and published columns
+
+
+def _proportional(features: Array, seconds: Array, work: int) -> Curve:
+    costs = np.zeros(1 + features.shape[1])
+    costs[[0, 1 + work]] = np.median(seconds / (1 + features[:, work]))
+    return Curve(costs=costs.tolist())
+
+
+def _additive(features: Array, seconds: Array) -> Curve:
+    """Costs that are not negative, with the least relative error. Outliers count for less in each round."""
+    terms, weights = np.column_stack([np.ones(len(features)), features]) / seconds[:, None], np.ones(len(features))
+    sizes = np.maximum(np.linalg.norm(terms, axis=0), 1e-300)
+    for _ in range(8):
+        costs = nnls(terms / sizes * weights[:, None], weights, maxiter=100 * len(sizes))[0] / sizes
+        weights = np.maximum(np.abs(terms @ costs - 1), 0.03) ** -0.5
+    costs[0] = max(costs[0], seconds.min() / 100)
+    return Curve(costs=costs.tolist())
+
+
+def _corrected(base: Curve, features: Array, seconds: Array, columns: list[int]) -> tuple[Curve, Array, Array]:
+    """The curve so far, with standardised inputs and the logarithm of what it leaves to explain."""
+    logs = np.log1p(features[:, columns])
+    means, gains = logs.mean(0), 1 / np.maximum(logs.std(0), 0.05)
+    curve = Curve(costs=base.costs, columns=columns, means=means.tolist(), gains=gains.tolist())
+    return curve, (logs - means) * gains, np.log(seconds / base(features))
+
+
+def _kernel_sum(curve: Curve, kind: str, points: Array, stretch: Array, weights: Array, bias: float) -> Curve:
+    layers = [
+        {"activation": kind, "weights": (points * stretch).T.tolist()},
+        {"activation": "linear", "weights": weights.reshape(-1, 1).tolist(), "biases": [bias]},
+    ]
+    return Curve.model_validate(dict(curve) | {"gains": (curve.gains * stretch).tolist(), "layers": layers})
+
+
+def baseline(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
+    return _proportional(features, seconds, published[0])
+
+
+def svr(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
+    curve, inputs, rest = _corrected(_proportional(features, seconds, published[0]), features, seconds, published)
+    grid = {"C": [3, 30], "gamma": [0.1 / len(published), 1 / len(published)]}
+    search = GridSearchCV(SVR(epsilon=0.02), grid, scoring="neg_mean_absolute_error", cv=GroupKFold(3))
+    best = search.fit(inputs, rest, groups=families).best_estimator_
+    weights = np.zeros(len(inputs))
+    weights[best.support_] = best.dual_coef_[0]
+    return _kernel_sum(curve, "rbf", inputs, np.sqrt(np.float64(best.gamma)), weights, best.intercept_[0])
+
+
+def mlp(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
+    curve, inputs, rest = _corrected(_proportional(features, seconds, published[0]), features, seconds, published)
+    net = MLPRegressor(hidden_layer_sizes=[32], solver="lbfgs", alpha=0.1, max_iter=500, random_state=0).fit(inputs, rest)
+    parts = zip(("relu", "linear"), net.coefs_, net.intercepts_, strict=True)
+    layers = [Layer.model_validate({"activation": kind, "weights": w.tolist(), "biases": b.tolist()}) for kind, w, b in parts]
+    return Curve.model_validate(dict(curve) | {"layers": layers})
+
+
+def costs(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
+    """Ours: a cost for each unit of every feature, corrected by a Gaussian process."""
+    curve, inputs, rest = _corrected(_additive(features, seconds), features, seconds, list(range(features.shape[1])))
+    middle, step = float(np.median(rest)), -(-len(rest) // _MOST_POINTS)
+    reach = 5 * np.median(np.abs(rest - middle))  # a disturbed measurement must not bend its neighbours
+    kernel = ConstantKernel(0.01) * Matern(5.0, (1, 100), nu=1.5) + WhiteKernel(0.001, (1e-6, 1))
+    process = GaussianProcessRegressor(kernel).fit(inputs[::step], np.clip(rest - middle, -reach, reach)[::step])
+    height, shape = process.kernel_.k1.k1.constant_value, process.kernel_.k1.k2
+    return _kernel_sum(curve, "matern", inputs[::step], 1 / np.float64(shape.length_scale), height * process.alpha_, middle)
+
+
+METHODS: dict[str, Method] = {"baseline": baseline, "svr": svr, "mlp": mlp, "costs": costs}
+
+
+def fit(method: str, corpus: Corpus, series: Series, chosen: Array) -> Curve:
+    cases = series.cases[chosen]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return METHODS[method](corpus.features[cases], series.seconds[chosen], corpus.families[cases], series.published)
+
+
+def folds(corpus: Corpus) -> list[Array]:
+    """Which cases each fold tests. They are the same for every contender, and never divide a family."""
+    fold_of = np.random.default_rng(0).permutation(corpus.families.max() + 1)[corpus.families] % FOLDS
+    return [fold_of == fold for fold in range(FOLDS)]
+
+
+def unseen(method: str, corpus: Corpus, series: Series, tests: list[Array]) -> Array:
+    """The time of each tested cell, by a curve that saw none of its family. NaN for the rest."""
+    predicted = np.full(len(series.cases), np.nan)
+    for test in tests:
+        tested, training = test[series.cases], ~np.isin(corpus.families[series.cases], corpus.families[test])
+        if len(set(corpus.families[series.cases[training]])) < FOLDS:
+            raise InputError("too few cases are left to train on")
+        if tested.any():
+            predicted[tested] = fit(method, corpus, series, training)(corpus.features[series.cases[tested]])
+    return predicted
