@@ -11,6 +11,7 @@ from kernelrace.generators import generated
 from kernelrace.inputs import Array, Input
 from kernelrace.jobs import Job, find_workload, prepare, solve
 from kernelrace.machine import require_memory
+from kernelrace.pieces.cutting import Piece, Window, cuts, joined, sliding, windows
 from kernelrace.prediction.evaluation import evaluate
 from kernelrace.prediction.model import load_model, predict, train
 from kernelrace.race.runner import run
@@ -29,30 +30,36 @@ __all__ = [
     "Job",
     "Mutable",
     "PerCall",
+    "Piece",
     "Record",
     "Report",
     "Results",
     "Sample",
     "Sanitizer",
     "Study",
-    "evaluate",
-    "load_model",
-    "predict",
-    "train",
     "Unavailable",
     "Unsupported",
     "View",
+    "Window",
     "Workload",
     "check",
     "compare",
+    "cuts",
     "derived",
+    "evaluate",
     "find_workload",
     "generated",
+    "joined",
     "leaves",
     "load",
+    "load_model",
+    "predict",
     "prepare",
     "report",
     "require_memory",
     "run",
+    "sliding",
     "solve",
+    "train",
+    "windows",
 ]

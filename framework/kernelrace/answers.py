@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 
 class Record(SimpleNamespace):
     """An answer with named parts: `Record(index=..., distance=...)`."""
@@ -29,13 +31,20 @@ def map_leaves(function: Callable[[Any], Any], answer: Any) -> Any:
     named = parts(answer)
     if named is None:
         return None if answer is None else function(answer)
-    mapped = {name: map_leaves(function, part) for name, part in named.items()}
-    if isinstance(answer, tuple):
-        return getattr(answer, "_make", tuple)(mapped.values())
-    return Record(**mapped)
+    return rebuilt(answer, {name: map_leaves(function, part) for name, part in named.items()})
+
+
+def rebuilt(answer: Any, named: dict[str, Any]) -> Any:
+    return getattr(answer, "_make", tuple)(named.values()) if isinstance(answer, tuple) else Record(**named)
 
 
 def leaves(answer: Any) -> list[Any]:
     """The arrays and scalars of an answer."""
     named = parts(answer)
     return [answer] if named is None else [leaf for part in named.values() for leaf in leaves(part)]
+
+
+def arrays_in(value: Any) -> list[Any]:
+    """A value's arrays: itself, or those that an object such as a sparse matrix holds."""
+    held = value if isinstance(value, tuple) else getattr(value, "__dict__", {}).values()
+    return [each for each in (value, *held) if isinstance(each, np.ndarray)]

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -63,6 +64,10 @@ class Backend:
     def bound(self) -> AbstractContextManager[Any]:
         """Holds this process to `threads` and `device` while it is entered, and then leaves it as found."""
         return nullcontext()
+
+    def memory(self) -> float:
+        """The bytes on the device, if it has memory of its own. A larger case runs in batches."""
+        return math.inf
 
     def upload(self, array: NDArray[Any]) -> Any:
         return array

@@ -15,8 +15,8 @@ Shape = int | tuple[int, ...]
 class Device:
     """Moves data, compiles kernels and takes notes for one cell or job."""
 
-    def __init__(self, backend: Backend, once: bool = False) -> None:
-        self.once = once  # the set-up will serve one call only, as in `solve`
+    def __init__(self, backend: Backend) -> None:
+        self.once = False  # the set-up will serve one call only, as in `solve`
         self.backend = backend
         self.threads = backend.threads  # an upper limit, which the backend enforces
         self.notes: dict[str, Any] = {}

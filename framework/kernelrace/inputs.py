@@ -1,7 +1,7 @@
 """An input field takes an object in memory, a path or a generator. `Input` says how each becomes a value."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,6 +26,7 @@ class Input:
     generators: Generators = field(default_factory=dict)
     takes_strings: bool = False  # a list of str is the data itself, not a list of files to sweep
     schemes: Mapping[str, Callable[[str], Path]] = field(default_factory=dict)  # each fetches `SCHEME:NAME` to a file
+    stream: Callable[[Iterable[bytes], str | None], Iterable[Any]] | None = None  # from a pipe's blocks and a `#column`
 
     def fetched(self, value: Any) -> Any:
         scheme, colon, name = value.partition(":") if isinstance(value, str) else ("", "", "")

@@ -1,5 +1,6 @@
 """`solve` and `prepare`: one implementation in the calling process, without the harness."""
 
+import contextlib
 import copy
 import functools
 from collections.abc import Mapping, Sequence
@@ -8,17 +9,20 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveInt
 
-from kernelrace import implementations, machine, plugins
+from kernelrace import implementations, plugins
 from kernelrace.backend import Backend, load_backend
 from kernelrace.device import Device
 from kernelrace.errors import InputError, Unavailable, unknown
 from kernelrace.fields import Field
 from kernelrace.implementations import Implementation
+from kernelrace.pieces import launch
+from kernelrace.pieces.jobs import WHOLE, Memory, SplitJob, Spread
 from kernelrace.workload import Workload
 
 # The Interface's defaults. Where either is absent, the first one declared stands in.
 DEFAULT_BACKEND, DEFAULT_VARIANT = "numba", "auto"
 THREADS = Field.declared("threads", PositiveInt, None)
+RANKS, MEMORY = Field.declared("ranks", PositiveInt, None), Field.declared("memory", Memory, None)
 
 
 class Job:
@@ -59,6 +63,9 @@ class Job:
             else:
                 arguments.append(self.device.upload(value))
         return arguments
+
+    def close(self) -> None:
+        """It holds nothing but memory."""
 
     @property
     def mutates(self) -> bool:
@@ -111,15 +118,14 @@ def default_variant(declared: Sequence[str]) -> str:
     return DEFAULT_VARIANT if DEFAULT_VARIANT in declared else declared[0]
 
 
-def make_job(
+def chosen(
     case: Workload,
     backend: str | None = None,
     variant: str | None = None,
     threads: int | None = None,
-    knobs: Mapping[str, Any] | None = None,
     device: str | int | None = None,
-    once: bool = False,
-) -> Job:
+    ranks: int = 1,
+) -> tuple[Implementation, Device]:
     place = _probed(backend or default_backend(type(case)), None if device is None else str(device))
     variants = implementations.find(type(case), place.targets)
     if not variants:
@@ -129,9 +135,47 @@ def make_job(
         for problem in implementations.broken(type(case), place.targets).values():
             raise InputError(f"{case.name} has no variant {variant!r} on {place.name}, and {problem}")
         raise unknown(f"variant of {case.name} on {place.name}", variant, variants)
-    limit = THREADS.load(threads) or machine.usable_cores()
+    limit = THREADS.load(threads) or launch.cores_a_rank(ranks)
     bound = place.with_threads(limit if place.threaded and variants[variant].threaded else 1)
-    return Job(case, variants[variant], Device(bound, once), knobs or {})
+    return variants[variant], Device(bound)
+
+
+def spread_of(ranks: int | None = None, memory: int | str | None = None) -> Spread:
+    return Spread(RANKS.load(ranks) or 1, memory=MEMORY.load(memory))
+
+
+def set_up(
+    case: Workload, implementation: Implementation, device: Device, knobs: Mapping[str, Any], spread: Spread
+) -> Job | SplitJob:
+    if spread.splits(case, device):
+        device.once = False
+        return SplitJob(case, implementation, device, knobs, spread)
+    return Job(case, implementation, device, knobs)
+
+
+def make_job(
+    case: Workload,
+    backend: str | None = None,
+    variant: str | None = None,
+    threads: int | None = None,
+    knobs: Mapping[str, Any] | None = None,
+    device: str | int | None = None,
+    spread: Spread = WHOLE,
+    once: bool = False,
+) -> Job | SplitJob:
+    implementation, place = chosen(case, backend, variant, threads, device, spread.ranks)
+    place.once = once
+    return set_up(case, implementation, place, knobs or {}, spread)
+
+
+def answer_once(case: Workload, spread: Spread, **choice: Any) -> Any:
+    if spread.ranks == 1 or launch.world:
+        with contextlib.closing(make_job(case, **choice, spread=spread, once=True)) as job:
+            return job()
+    from kernelrace.race.apart import answer_apart
+
+    knobs = choice.pop("knobs") or {}
+    return answer_apart(case, *chosen(case, **choice, ranks=spread.ranks), knobs, spread)
 
 
 def prepare(
@@ -143,10 +187,12 @@ def prepare(
     threads: int | None = None,
     knobs: Mapping[str, Any] | None = None,
     device: str | int | None = None,
+    memory: int | str | None = None,
     **fields: Any,
-) -> Job:
+) -> Job | SplitJob:
     """Set a case up once. The job keeps its own copy of the inputs, so later changes to them cannot reach it."""
-    return make_job(copy.deepcopy(find_workload(workload)(**fields)), backend, variant, threads, knobs, device)
+    case = copy.deepcopy(find_workload(workload)(**fields))
+    return make_job(case, backend, variant, threads, knobs, device, spread_of(memory=memory))
 
 
 def solve(
@@ -158,7 +204,10 @@ def solve(
     threads: int | None = None,
     knobs: Mapping[str, Any] | None = None,
     device: str | int | None = None,
+    ranks: int | None = None,
+    memory: int | str | None = None,
     **fields: Any,
 ) -> Any:
     """The answer to one case."""
-    return make_job(find_workload(workload)(**fields), backend, variant, threads, knobs, device, once=True)()
+    choice = {"backend": backend, "variant": variant, "threads": threads, "knobs": knobs, "device": device}
+    return answer_once(find_workload(workload)(**fields), spread_of(ranks, memory), **choice)

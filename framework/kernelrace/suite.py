@@ -21,6 +21,7 @@ from kernelrace.generators import Generated
 from kernelrace.inputs import as_source
 from kernelrace.jobs import find_workload
 from kernelrace.machine import usable_cores
+from kernelrace.pieces.jobs import HandOut, Memory
 from kernelrace.readers.files import read_text, reading
 from kernelrace.views import View, Views
 from kernelrace.workload import Workload
@@ -41,10 +42,13 @@ class Selection(BaseModel):
     backends: list[str] | None = Constraint(default=None, min_length=1)
     variants: list[str] | None = Constraint(default=None, min_length=1)
     threads: list[PositiveInt] | None = Constraint(default=None, min_length=1)
+    ranks: list[PositiveInt] | None = Constraint(default=None, min_length=1)
+    hand_out: list[HandOut] | None = Constraint(default=None, min_length=1)
+    memory: Memory | None = None
     knobs: dict[str, Any] | None = None
     tune: bool | None = None
 
-    @field_validator("threads", mode="before")
+    @field_validator("threads", "ranks", mode="before")
     @classmethod
     def _sweep(cls, given: Any) -> Any:
         """`sweep` is the powers of two below this machine's cores, and the cores."""

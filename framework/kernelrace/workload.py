@@ -13,6 +13,7 @@ from kernelrace.agreement import default_disagreement
 from kernelrace.answers import parts
 from kernelrace.errors import InputError, unknown
 from kernelrace.fields import Derived, Field, Mark
+from kernelrace.pieces.cutting import Piece
 
 SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 
@@ -60,15 +61,19 @@ class Workload:
         cls._cached = tuple(n for n, v in inspect.getmembers(cls) if isinstance(v, cached_property))
 
     def __init__(self, /, **given: Any) -> None:
+        self._load(given)
+        self.admit()
+
+    def _load(self, given: Mapping[str, Any], awaited: str | None = None) -> None:
         for name in given:
             self.declared_field(name)
         for name, field in self.declared_fields.items():
             value = field.default if given.get(name) is None else given[name]
             if value is Mark.REQUIRED:
                 raise InputError(f"{self.name} needs the field {name!r}")
-            setattr(self, name, field.load(value.compute(self) if isinstance(value, Derived) else value))
+            value = value.compute(self) if isinstance(value, Derived) else value
+            setattr(self, name, None if name == awaited else field.load(value))
         self.resolve()
-        self.admit()
 
     @classmethod
     def on(
@@ -158,6 +163,22 @@ class Workload:
                 columns["_".join([name, *map(str, place)])] = array[:, *place]
         return columns
 
+    def split(self, parts: int, room: float) -> Iterable[Piece]:
+        """About `parts` pieces, or more if the inputs of one would take over `room` bytes."""
+        raise NotImplementedError
+
+    def stream(self, blocks: Iterable[Any]) -> Iterable[Piece]:
+        """The pieces of a per-call field that arrives in blocks."""
+        raise NotImplementedError
+
+    def narrowed(self, part: Any) -> Self:
+        """This case with the share of its set-up that a piece's `part` names. See `replaced`."""
+        raise NotImplementedError
+
+    def merge(self, answers: Iterable[tuple[Any, Any]]) -> Any:
+        """From each piece's place and answer, in order: the answer, or an iterator of portions to put end to end."""
+        return (answer for _, answer in answers)
+
     def figures(self, answer: Any) -> dict[str, Any]:
         """Columns of the results that follow from a verified answer, such as an accuracy."""
         return {}
@@ -188,12 +209,24 @@ class Workload:
         """The arguments of `run`, in the order of their declaration."""
         return {name: getattr(self, name) for name, field in self.declared_fields.items() if field.per_call}
 
-    def with_values(self, values: Mapping[str, Any]) -> Self:
-        """This case with new per-call values."""
+    @classmethod
+    def awaiting(cls, name: str, given: Mapping[str, Any]) -> Self:
+        """A case whose per-call field `name` is still to come."""
+        case = object.__new__(cls)
+        case._load(given, name)
+        return case
+
+    def replaced(self, **attributes: Any) -> Self:
+        """A copy with these attributes, which are not checked."""
         case = object.__new__(type(self))
-        vars(case).update(vars(self))
+        vars(case).update(vars(self), **attributes)
         for name in self._cached:
             vars(case).pop(name, None)
+        return case
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """This case with new per-call values."""
+        case = self.replaced()
         for name, value in values.items():
             field = self.declared_field(name)
             if not field.per_call:

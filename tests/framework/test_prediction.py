@@ -22,10 +22,18 @@ def results():
         features = Spmv(matrix=f"gen:{kind},rows={int(50 * 1.16**n)}").features()
         for twin, (variant, (work, cost)) in ((twin, each) for twin in "ab" for each in COSTS.items()):
             times = (1e-6 + cost * features[work]) * rng.lognormal(0, 0.01, 3)
-            labels = {"workload": "spmv", "case": f"matrix=m{n}{twin}.mtx", "backend": "numba", "threads": 1, "unit": "u"}
+            labels = {
+                "workload": "spmv",
+                "case": f"matrix=m{n}{twin}.mtx",
+                "backend": "numba",
+                "threads": 1,
+                "unit": "u",
+            }
             measured = {"status": "verified", "median_s": np.median(times), "rounds": times[:, None].tolist()}
             inputs = {"matrix": Source(hash=f"{n}{twin}")}
-            made.cells.append(Row(id=f"{n}{twin}{variant}", variant=variant, features=features, inputs=inputs, **labels, **measured))
+            made.cells.append(
+                Row(id=f"{n}{twin}{variant}", variant=variant, features=features, inputs=inputs, **labels, **measured)
+            )
     return made
 
 
@@ -63,7 +71,9 @@ def test_no_twin_of_a_held_out_case_is_trained_on(results, monkeypatch):
 
 
 def test_the_study_leaves_out_what_ell_pads_too_much(results):
-    sizes = [[len(series.cases) for series in corpus.gather([results], study).series.values()] for study in (False, True)]
+    sizes = [
+        [len(series.cases) for series in corpus.gather([results], study).series.values()] for study in (False, True)
+    ]
     assert sizes[0] == [80, 80] and sizes[1][0] == 80 > sizes[1][1]  # noqa: PT018
 
 

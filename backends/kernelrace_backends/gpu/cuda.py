@@ -67,6 +67,9 @@ class Cuda(Gpu):
         self._stall(1, int(seconds * _CYCLES_A_SECOND), group=1)
         return lambda: None
 
+    def memory(self) -> float:
+        return self._cupy.cuda.Device(self._number).mem_info[1]
+
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         try:
             return self._cupy.empty(shape, dtype)

@@ -127,6 +127,10 @@ class OpenCL(Gpu):
     def environment(self, threads: int) -> dict[str, str]:
         return super().environment(threads) | dict.fromkeys(_THREAD_VARIABLES, str(threads))
 
+    def memory(self) -> float:
+        """One input may fill a quarter of it, and so has to fit the largest buffer."""
+        return min(self._queue.device.global_mem_size, 4 * self._largest_buffer)
+
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if size > self._largest_buffer:

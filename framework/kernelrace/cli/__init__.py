@@ -6,7 +6,8 @@ import sys
 import typer
 
 from kernelrace.cli import check, compare, doctor, listing, new, predict, report, run, solve
-from kernelrace.errors import CompileError, InputError, Unsupported
+from kernelrace.errors import CompileError, InputError, Unavailable, Unsupported
+from kernelrace.pieces.launch import under_launcher
 
 BAD_INPUT = 2
 
@@ -32,7 +33,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe has the locale's encoding, which may not hold a label
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app(prog_name="kernelrace")
-    except (InputError, CompileError, Unsupported, MemoryError) as error:
+        under_launcher(lambda: app(prog_name="kernelrace"))
+    except (InputError, CompileError, Unavailable, Unsupported, MemoryError) as error:
         typer.echo(f"kernelrace: {error}", err=True)
         sys.exit(BAD_INPUT)

@@ -1,7 +1,7 @@
 """The argument forms that several verbs share."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +17,7 @@ Backends = Annotated[Names, typer.Option(metavar="A,B", help="Only these backend
 Variants = Annotated[Names, typer.Option(metavar="A,B", help="Only these variants.")]
 Threads = Annotated[Names, typer.Option(metavar="1,2", help="Upper limits. Default: all cores.")]
 Devices = Annotated[Names, typer.Option(metavar="[BACKEND:]N|NAME", help="A device that doctor lists.")]
+Memory = Annotated[str | None, typer.Option(metavar="SIZE", help="Run in batches that fit this, as in 2GB.")]
 Cold = Annotated[bool, typer.Option("--cold", help="Clear the caches before each call.")]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For each cell.")]
 Require = Annotated[Names, typer.Option(metavar="BACKEND", help="Fail unless a cell is verified on it.")]
@@ -63,11 +64,11 @@ def swept(fields: Iterable[str] | None) -> dict[str, Sweep]:
 
 
 def race_options(
-    backend: Names, variant: Names, threads: Names, knobs: Names, device: Names, timeout: float, **flags: bool
+    backend: Names, variant: Names, threads: Names, knobs: Names, device: Names, timeout: float, **others: Any
 ) -> Options:
     lists = {"backends": backend, "variants": variant, "threads": threads, "device": device}
     chosen = {name: commas(values) for name, values in lists.items()}
-    raised = {name: True for name, value in flags.items() if value}
+    raised = {name: commas(value) if isinstance(value, list) else value for name, value in others.items() if value}
     return options(**chosen, **raised, knobs=assignments(knobs) or None, timeout=timeout)
 
 

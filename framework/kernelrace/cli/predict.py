@@ -20,7 +20,9 @@ _USAGE = "train RESULTS... --out MODEL | evaluate RESULTS... | MODEL WORKLOAD [F
 def command(
     words: Annotated[list[str], typer.Argument(metavar=_USAGE)],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="train: where to save the model.")] = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help="train: svr, mlp or costs. Default: the best.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="train: svr, mlp or costs. Default: the best.")
+    ] = None,
     holdout: Annotated[Names, typer.Option(metavar="A,B", help="evaluate: test on these cases only.")] = None,
     study: Annotated[bool, typer.Option("--study", help="Apply the filters of the published study.")] = False,
     plot: plots.Plot = None,
@@ -55,7 +57,12 @@ def _labels(each: Any) -> list[Any]:
 
 def _advise(advice: Advice) -> None:
     rows = (
-        [*_labels(each), seconds(each.seconds), f"{seconds(each.low_s)} to {seconds(each.high_s)}", "outside" * bool(each.outside)]
+        [
+            *_labels(each),
+            seconds(each.seconds),
+            f"{seconds(each.low_s)} to {seconds(each.high_s)}",
+            "outside" * bool(each.outside),
+        ]
         for each in advice.expected
     )
     _table(["backend", "variant", "threads", "expected", "95% interval", "note"], rows)

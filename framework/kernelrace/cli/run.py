@@ -30,6 +30,9 @@ def command(
     backend: shared.Backends = None,
     variant: shared.Variants = None,
     threads: shared.Threads = None,
+    ranks: Annotated[shared.Names, typer.Option(metavar="1,2", help="Share each case among MPI ranks.")] = None,
+    hand_out: Annotated[shared.Names, typer.Option(metavar="dynamic,static", help="Of pieces to ranks.")] = None,
+    memory: shared.Memory = None,
     knobs: shared.Knobs = None,
     tune: Annotated[bool, typer.Option("--tune", help="Try every setting of the knobs, and race the best.")] = False,
     device: shared.Devices = None,
@@ -43,7 +46,19 @@ def command(
 ) -> None:
     """Verify and time every cell, then print a table. Repeat a field, or give a glob, to sweep it."""
     write_report, required = plugins.load("report", form), shared.required_backends(require)
-    options = shared.race_options(backend, variant, threads, knobs, device, timeout, cold=cold, tune=tune)
+    options = shared.race_options(
+        backend,
+        variant,
+        threads,
+        knobs,
+        device,
+        timeout,
+        cold=cold,
+        tune=tune,
+        ranks=ranks,
+        hand_out=hand_out,
+        memory=memory,
+    )
     if resume and not out:
         raise InputError("--resume needs --out, the file to resume")
     out = out or _default_file()

@@ -47,7 +47,9 @@ class Evaluation:
         groups = self.cells.groupby(_CONTENDER, sort=False)
         grid = figure.subplots(-(-len(groups) // 2), min(2, len(groups)), sharey=True, squeeze=False).ravel()
         for axes, (names, cells) in zip(grid, groups, strict=False):
-            for (method, tested), dashes in zip(cells.groupby("method", sort=False), [":", "--", "-.", "-", (0, (1, 4))], strict=True):
+            for (method, tested), dashes in zip(
+                cells.groupby("method", sort=False), [":", "--", "-.", "-", (0, (1, 4))], strict=True
+            ):
                 axes.ecdf(100 * tested.error, label=method, linestyle=dashes)
             axes.set(xlim=(0, 30), xlabel="relative error (%)", ylabel="share of the cases")
             axes.set_title("{} @{} {}".format(*names), parse_math=False)

@@ -46,12 +46,12 @@ def _corrected(base: Curve, features: Array, seconds: Array, columns: list[int])
     return curve, (logs - means) * gains, np.log(seconds / base(features))
 
 
-def _kernel_sum(curve: Curve, kind: str, points: Array, stretch: Array, weights: Array, bias: float) -> Curve:
+def _kernel_sum(curve: Curve, kind: str, points: Array, stretch: float, weights: Array, bias: float) -> Curve:
     layers = [
         {"activation": kind, "weights": (points * stretch).T.tolist()},
         {"activation": "linear", "weights": weights.reshape(-1, 1).tolist(), "biases": [bias]},
     ]
-    return Curve.model_validate(dict(curve) | {"gains": (curve.gains * stretch).tolist(), "layers": layers})
+    return Curve.model_validate(dict(curve) | {"gains": [gain * stretch for gain in curve.gains], "layers": layers})
 
 
 def baseline(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
@@ -65,14 +65,18 @@ def svr(features: Array, seconds: Array, families: Array, published: list[int]) 
     best = search.fit(inputs, rest, groups=families).best_estimator_
     weights = np.zeros(len(inputs))
     weights[best.support_] = best.dual_coef_[0]
-    return _kernel_sum(curve, "rbf", inputs, np.sqrt(np.float64(best.gamma)), weights, best.intercept_[0])
+    return _kernel_sum(curve, "rbf", inputs, best.gamma**0.5, weights, best.intercept_[0])
 
 
 def mlp(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
     curve, inputs, rest = _corrected(_proportional(features, seconds, published[0]), features, seconds, published)
-    net = MLPRegressor(hidden_layer_sizes=[32], solver="lbfgs", alpha=0.1, max_iter=500, random_state=0).fit(inputs, rest)
+    net = MLPRegressor(hidden_layer_sizes=[32], solver="lbfgs", alpha=0.1, max_iter=500, random_state=0).fit(
+        inputs, rest
+    )
     parts = zip(("relu", "linear"), net.coefs_, net.intercepts_, strict=True)
-    layers = [Layer.model_validate({"activation": kind, "weights": w.tolist(), "biases": b.tolist()}) for kind, w, b in parts]
+    layers = [
+        Layer.model_validate({"activation": kind, "weights": w.tolist(), "biases": b.tolist()}) for kind, w, b in parts
+    ]
     return Curve.model_validate(dict(curve) | {"layers": layers})
 
 
@@ -84,7 +88,7 @@ def costs(features: Array, seconds: Array, families: Array, published: list[int]
     kernel = ConstantKernel(0.01) * Matern(5.0, (1, 100), nu=1.5) + WhiteKernel(0.001, (1e-6, 1))
     process = GaussianProcessRegressor(kernel).fit(inputs[::step], np.clip(rest - middle, -reach, reach)[::step])
     height, shape = process.kernel_.k1.k1.constant_value, process.kernel_.k1.k2
-    return _kernel_sum(curve, "matern", inputs[::step], 1 / np.float64(shape.length_scale), height * process.alpha_, middle)
+    return _kernel_sum(curve, "matern", inputs[::step], 1 / shape.length_scale, height * process.alpha_, middle)
 
 
 METHODS: dict[str, Method] = {"baseline": baseline, "svr": svr, "mlp": mlp, "costs": costs}

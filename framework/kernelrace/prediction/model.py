@@ -78,8 +78,12 @@ class Model(Stored):
             raise InputError(f"the model is of {self.workload}, not of {case.name}")
         found = case.features()
         if lacking := [name for name in self.features if name not in found]:
-            raise InputError(f"the model needs the feature {lacking[0]}, which {case.name} no longer has: train it again")
-        expected = sorted(self._expected(np.array([found[name] for name in self.features], float)), key=lambda e: e.seconds)
+            raise InputError(
+                f"the model needs the feature {lacking[0]}, which {case.name} no longer has: train it again"
+            )
+        expected = sorted(
+            self._expected(np.array([found[name] for name in self.features], float)), key=lambda e: e.seconds
+        )
         outside = list(dict.fromkeys(name for each in expected for name in each.outside))
         warnings = [f"The case lies outside what the model was trained on, in {', '.join(outside)}."] * bool(outside)
         here, there = ((machine.get("cpu"), machine.get("cores")) for machine in (provenance.machine(), self.machine))
@@ -92,7 +96,9 @@ class Model(Stored):
             seconds, (low, high) = float(each.curve(features[None])[0]), each.interval
             beyond = ((1 + features) * LEEWAY < np.add(1, each.least)) | (1 + features > LEEWAY * np.add(1, each.most))
             outside = [self.features[n] for n in np.flatnonzero(beyond)]
-            yield Expected(each.backend, each.variant, each.threads, each.setting, seconds, low * seconds, high * seconds, outside)
+            yield Expected(
+                each.backend, each.variant, each.threads, each.setting, seconds, low * seconds, high * seconds, outside
+            )
 
 
 def train(*results: Results | Location, method: str | None = None, study: bool = False) -> Model:

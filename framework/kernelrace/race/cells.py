@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from kernelrace.pieces.jobs import WHOLE, Spread
 from kernelrace.provenance import anonymous
 from kernelrace.race.pool import Seat
 from kernelrace.results import Row, Status
@@ -19,6 +20,7 @@ class Cell:
     case_digest: str
     work: Mapping[str, float]
     implementation: bytes | None  # packed, with its knobs
+    spread: Spread = WHOLE
     trials: tuple["Cell", ...] = ()  # the settings of which it takes the best
 
     @property

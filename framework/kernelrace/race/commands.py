@@ -42,8 +42,11 @@ def _local(name: Any) -> str:
 def _options(chosen: Options) -> Iterator[str]:
     selection = chosen.selection
     lists = {"backend": selection.backends, "variant": selection.variants, "threads": selection.threads}
-    for name, values in (lists | {"device": chosen.device}).items():
+    for name, values in (
+        lists | {"ranks": selection.ranks, "hand-out": selection.hand_out, "device": chosen.device}
+    ).items():
         yield from (f"--{name}", ",".join(map(str, values))) if values else ()
+    yield from ("--memory", str(int(selection.memory))) if selection.memory else ()
     for name, given in (selection.knobs or {}).items():
         for value in given if isinstance(given, list) else [given]:
             yield from ("--set", f"{name}={value}")

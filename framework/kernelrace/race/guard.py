@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kernelrace import fingerprints
+from kernelrace.answers import arrays_in
 from kernelrace.backend import Backend
 from kernelrace.workload import Workload
 
@@ -25,7 +26,7 @@ class InputGuard:
 
     def on_upload(self, array: Any, uploaded: Any) -> None:
         for name, value, _ in self._fields:
-            if uploaded is not array and any(np.may_share_memory(array, own) for own in _arrays(value)):
+            if uploaded is not array and any(np.may_share_memory(array, own) for own in arrays_in(value)):
                 self._copies.append((name, array, uploaded))
 
     def changed(self) -> str | None:
@@ -42,10 +43,4 @@ class InputGuard:
 
 
 def _digest(value: Any) -> str:
-    return fingerprints.of_value(tuple(_arrays(value)) or value)
-
-
-def _arrays(value: Any) -> list[Any]:
-    """A value's arrays: itself, or those that an object such as a sparse matrix holds."""
-    held = value if isinstance(value, tuple) else getattr(value, "__dict__", {}).values()
-    return [each for each in (value, *held) if isinstance(each, np.ndarray)]
+    return fingerprints.of_value(tuple(arrays_in(value)) or value)

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import threadpoolctl
 
 from kernelrace.backend import Backend
+from kernelrace.device import Device
 from kernelrace.errors import describe
-from kernelrace.jobs import Job
+from kernelrace.jobs import set_up
+from kernelrace.pieces.jobs import WHOLE, Spread
 from kernelrace.provenance import Scalar
 from kernelrace.race import timing
 from kernelrace.race.cases import as_scalar
@@ -34,6 +36,7 @@ class Task(NamedTuple):
     implementation: bytes
     cold: bool
     first_round: bool
+    spread: Spread = WHOLE
 
 
 class Costs(NamedTuple):
@@ -64,8 +67,8 @@ def _verified(task: Task) -> Iterator[tuple["_Trial", Workload, Expected]]:
     backend = opened(task.seat.backend, task.seat.device)[0].with_threads(task.seat.threads)
     case: Workload = fetch(task.case_file)
     expected: Expected = fetch(task.expected_file)
-    with backend.bound():
-        trial = _Trial(case, backend, task)
+    with backend.bound(), contextlib.ExitStack() as stack:
+        trial = _Trial(case, backend, task, stack)
         trial.check(case, expected.answer, trial.first_answer, "")
         if task.first_round and expected.other_values:
             other = case.with_values(expected.other_values)
@@ -117,12 +120,20 @@ class _Malformed(NamedTuple):
 class _Trial:
     """A job under watch. Making it sets it up and takes it from host input to host answer once."""
 
-    def __init__(self, case: Workload, backend: Backend, task: Task) -> None:
+    def __init__(self, case: Workload, backend: Backend, task: Task, stack: contextlib.ExitStack) -> None:
         implementation, knobs = pickle.loads(task.implementation)
-        self._backend, self._cold, self._timer = backend, task.cold, backend.timer()
+        # Pieces go from host to host, so the host's clock times them, and no copy of one is kept to be guarded.
+        split = task.spread.splits(case, Device(backend))
+        self._backend, self._cold, self._timer = (
+            backend,
+            task.cold,
+            Backend.timer(backend) if split else backend.timer(),
+        )
         self.guard = InputGuard(backend)
         self.guard.watch(case)
-        device = self.device = CheckingDevice(backend, self.guard.on_upload, poison=task.first_round)
+        device = self.device = CheckingDevice(
+            backend, (lambda *_: None) if split else self.guard.on_upload, poison=task.first_round
+        )
         if implementation.precision:
             vars(case)["held_to"] = implementation.precision
             device.note(held_to=implementation.precision)
@@ -130,7 +141,7 @@ class _Trial:
         self._download_s = 0.0
         with backend.watch_compiler(device.charge_jit):
             peak, start = Peak(), time.perf_counter()
-            self.job = Job(case, implementation, device, knobs)
+            self.job = stack.enter_context(contextlib.closing(set_up(case, implementation, device, knobs, task.spread)))
             backend.wait(None)
             prepare_s = time.perf_counter() - start - sum(device.spent.values())
             result = self.call(case)

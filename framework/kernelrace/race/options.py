@@ -30,7 +30,7 @@ class Options(BaseModel):
 def options(**given: Any) -> Options:
     """From what a user typed, where one value may stand for a list of one and None for the default."""
     values = {name: value for name, value in given.items() if value is not None}
-    for name in ("backends", "variants", "threads", "device"):
+    for name in ("backends", "variants", "threads", "ranks", "hand_out", "device"):
         if isinstance(values.get(name), str | int):
             values[name] = [values[name]]
     if "device" in values:

@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from kernelrace import fingerprints, implementations, machine, plugins
+from kernelrace import fingerprints, implementations, plugins
 from kernelrace.backend import Backend, load_backend
 from kernelrace.errors import InputError, unknown
 from kernelrace.implementations import Implementation
+from kernelrace.pieces import launch
+from kernelrace.pieces.jobs import WHOLE, Spread
 from kernelrace.provenance import anonymous
 from kernelrace.race import probes
 from kernelrace.race.cases import StagedCase, as_scalar, stage
@@ -103,10 +105,9 @@ class _Planner:
         for variant, implementation in variants.items():
             if selection.variants and variant not in selection.variants:
                 continue
-            threaded = probe.threaded and implementation.threaded
-            for threads in (selection.threads or [machine.usable_cores()]) if threaded else [1]:
-                reason = self._too_slow(case, (implementation.pace or probe.pace or 0) * threads)
-                cell = functools.partial(self._cell, case, backend, "skipped", reason, implementation, threads)
+            for threads, spread in _workers(selection, probe.threaded and implementation.threaded):
+                reason = self._too_slow(case, (implementation.pace or probe.pace or 0) * threads * spread.ranks)
+                cell = functools.partial(self._cell, case, backend, "skipped", reason, implementation, threads, spread)
                 settings = implementation.sweep(selection.knobs or {}, bool(selection.tune))
                 if selection.tune and len(settings) > 1:
                     trials = tuple(cell(knobs, "trial") for knobs in settings)
@@ -127,6 +128,7 @@ class _Planner:
         reason: str,
         implementation: Implementation | None = None,
         threads: int = 1,
+        spread: Spread = WHOLE,
         knobs: Mapping[str, Any] | None = None,
         tuning: Literal["trial", "best"] | None = None,
         variant: str = "",
@@ -141,7 +143,8 @@ class _Planner:
         device, cold, variant = self._device(backend), self._options.cold, getattr(implementation, "variant", variant)
         shown = {name: as_scalar(value) for name, value in (knobs or {}).items()}
         in_id = {} if tuning == "best" else shown  # whichever setting wins, `compare` matches the two bests
-        settings = {"threads": threads, **in_id, "device": device, "cold": cold or None, "tuning": tuning}
+        unusual = {name: value for name, value in spread._asdict().items() if value != getattr(WHOLE, name)}
+        settings = {"threads": threads, **unusual, **in_id, "device": device, "cold": cold or None, "tuning": tuning}
         listed = ",".join(f"{name}={value}" for name, value in settings.items() if value is not None)
         blank = Row(
             id="/".join(filter(None, [case.workload.name, case.name, backend, variant, listed])),
@@ -150,6 +153,7 @@ class _Planner:
             variant=variant,
             backend=backend,
             threads=threads,
+            ranks=unusual.pop("ranks", 1),
             cold=cold,
             device=device,
             tuning=tuning,
@@ -161,11 +165,20 @@ class _Planner:
             features=case.features,
             given=case.given,
             fields=case.scalars,
-            knobs=shown,
+            knobs=shown | unusual,
             inputs=case.sources,
             code=code,
         )
-        return Cell(blank, Seat(self._path, backend, threads, device), case.file, case.digest, case.work, packed)
+        return Cell(
+            blank, Seat(self._path, backend, threads, device), case.file, case.digest, case.work, packed, spread
+        )
+
+
+def _workers(selection: Selection, threaded: bool) -> Iterator[tuple[int, Spread]]:
+    for ranks in selection.ranks or [1]:
+        for hand_out in (ranks > 1 and selection.hand_out) or [WHOLE.hand_out]:
+            for threads in (selection.threads or [launch.cores_a_rank(ranks)]) if threaded else [1]:
+                yield threads, Spread(ranks, hand_out, selection.memory and int(selection.memory))
 
 
 def backends_for(workload: type[Workload], selection: Selection) -> list[str]:

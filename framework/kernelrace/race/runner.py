@@ -141,6 +141,9 @@ def run(
     backends: str | Sequence[str] | None = None,
     variants: str | Sequence[str] | None = None,
     threads: int | Sequence[int] | None = None,
+    ranks: int | Sequence[int] | None = None,
+    hand_out: str | Sequence[str] | None = None,
+    memory: int | str | None = None,
     knobs: Mapping[str, Any] | None = None,
     tune: bool | None = None,
     device: str | int | Sequence[str] | None = None,
@@ -154,7 +157,9 @@ def run(
     if resume and out is None:
         raise InputError("resume needs out, the file to resume")
     selection = {"backends": backends, "variants": variants, "threads": threads, "knobs": knobs, "tune": tune}
-    chosen = options(**selection, device=device, cold=cold, timeout=timeout)
+    chosen = options(
+        **selection, ranks=ranks, hand_out=hand_out, memory=memory, device=device, cold=cold, timeout=timeout
+    )
     file = None if out is None else Path(out)
     with Race.of(target, fields, chosen) as race:
         return race.run(race.begin(file, resume)[0], file)

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kernelrace import provenance
+from kernelrace.pieces import launch
+from kernelrace.race.apart import ask_here
 from kernelrace.race.cells import Cell
 from kernelrace.race.measure import Costs, Round, Task, loaded_software, measure
 from kernelrace.race.options import Options
@@ -105,11 +107,22 @@ class Scheduler:
         assert cell.implementation
         self._progress(cell, len(standing.rounds) + 1)
         task = Task(
-            cell.seat, cell.case_file, self._expected(cell), cell.implementation, options.cold, not standing.rounds
+            cell.seat,
+            cell.case_file,
+            self._expected(cell),
+            cell.implementation,
+            options.cold,
+            not standing.rounds,
+            cell.spread,
         )
         self._pool.start([cell.seat])
         start = time.perf_counter()
-        done = self._pool.ask(cell.seat, options.timeout, measure, task)
+        here = launch.world and cell.spread.ranks > 1
+        done = (
+            ask_here(options.timeout, measure, task)
+            if here
+            else self._pool.ask(cell.seat, options.timeout, measure, task)
+        )
         standing.last_turn_s = time.perf_counter() - start - done.compiling_s
         standing.spent_s += standing.last_turn_s
         standing.rounds.append(done)

@@ -4,27 +4,11 @@ import contextlib
 import os
 import pickle
 import signal
-from typing import Any
 
 import numpy as np
 
-from kernelrace.errors import Unavailable, Unsupported, describe
 from kernelrace.race.parcels import pack
-from kernelrace.race.workers import Failed
-
-
-def _result(request: bytes) -> Any:
-    try:
-        function, arguments = pickle.loads(request)
-        return function(*arguments)
-    except Failed as failure:
-        return failure
-    except Unsupported as error:
-        return Failed("unsupported", str(error))
-    except Unavailable as error:
-        return Failed("unavailable", str(error))
-    except Exception as error:
-        return Failed("error", describe(error))
+from kernelrace.race.workers import outcome
 
 
 def main() -> None:
@@ -38,7 +22,7 @@ def main() -> None:
     np.empty(31 << 20, np.uint8)
     with contextlib.suppress(EOFError):
         while True:
-            pickle.dump(pack(_result(pickle.load(requests))), replies)
+            pickle.dump(pack(outcome(pickle.load(requests))), replies)
             replies.flush()
 
 

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import psutil
 
 from kernelrace import machine
+from kernelrace.errors import Unavailable, Unsupported, describe
 from kernelrace.race.janitor import kill_tree
 from kernelrace.race.parcels import pack
 from kernelrace.results import Status
@@ -36,6 +37,21 @@ class Failed(Exception):
 
     def __str__(self) -> str:
         return self.reason
+
+
+def outcome(request: bytes) -> Any:
+    """The result of a packed call, or how it failed."""
+    try:
+        function, arguments = pickle.loads(request)
+        return function(*arguments)
+    except Failed as failure:
+        return failure
+    except Unsupported as error:
+        return Failed("unsupported", str(error))
+    except Unavailable as error:
+        return Failed("unavailable", str(error))
+    except Exception as error:
+        return Failed("error", describe(error))
 
 
 class Worker:

@@ -1,6 +1,9 @@
 """Numbers from a `.npy` file or a text table."""
 
+import codecs
 import io
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +11,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelrace.errors import InputError
-from kernelrace.readers.files import extension, read_bytes, split_selector
-from kernelrace.readers.tables import read_table
+from kernelrace.readers.files import extension, read_bytes, read_text, reading, split_selector
+from kernelrace.readers.tables import HEAD, parse_numbers
+
+LONGEST_LINE = 1 << 24  # characters, in a pipe
 
 
 def read_npy(path: Path) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(read_bytes(path)), allow_pickle=False)
 
 
+def read_rows(path: Path) -> NDArray[Any]:
+    file, selector = split_selector(path)
+    return parse_numbers(read_text(file), selector)[1]
+
+
 def read_array(path: Path) -> NDArray[Any]:
     """An array. A table of one column gives a flat one."""
     if extension(path) == ".npy":
         return read_npy(path)
-    numbers = read_table(*split_selector(path)).numbers()
+    numbers = read_rows(path)
     return numbers[:, 0] if numbers.shape[1] == 1 else numbers
 
 
@@ -29,12 +39,49 @@ def read_column(path: Path) -> NDArray[Any]:
     if extension(path) == ".npy":
         return read_npy(path)
     file, selector = split_selector(path)
-    table = read_table(file, selector)
+    return _column(read_text(file), selector, file.name)
+
+
+def _column(content: str, selector: str | None, file: str) -> NDArray[Any]:
+    table, numbers = parse_numbers(content, selector)
     names = [table.names[column] for column in table.number_columns()]
-    if len(names) > 1 and (table.has_header or len(table.lines) > 1):
+    if len(names) > 1 and (table.has_header or len(numbers) > 1):
         commas = " If the commas are decimal marks, write points." if names == ["0", "1"] else ""
         raise InputError(
-            f"{len(names)} columns could be meant ({', '.join(names[:10])}):"
-            f" name one, as in {file.name}#{names[-1]}.{commas}"
+            f"{len(names)} columns could be meant ({', '.join(names[:10])}): "
+            f"name one, as in {file}#{names[-1]}.{commas}"
         )
-    return table.numbers().reshape(-1)
+    return numbers.reshape(-1)
+
+
+def stream_column(blocks: Iterable[bytes], selector: str | None) -> Iterator[NDArray[Any]]:
+    """The same from a pipe. Each run of lines is read under the first ones, which settle the layout."""
+    head, held, known, passed = "", "", 0, 0
+    with reading(Path("-")):
+        for text in _whole_lines(blocks):
+            held += text
+            if not head and (found := HEAD.match(held)):
+                head, held = found[0], held[found.end() :]
+                yield (values := _column(head, selector, "-"))
+                known = len(values)
+            if head and held:
+                try:
+                    yield _column(head + held, selector, "-")[known:]
+                except InputError as error:
+                    place = re.search(r"(?<=line )\d+", str(error))
+                    raise InputError(
+                        str(error).replace(place[0], str(int(place[0]) + passed), 1) if place else error
+                    ) from None
+                held, passed = "", passed + held.count("\n")
+        if not head:
+            yield _column(held, selector, "-")
+
+
+def _whole_lines(blocks: Iterable[bytes]) -> Iterator[str]:
+    held = ""
+    for text in codecs.iterdecode(blocks, "utf-8-sig"):
+        lines, end, held = (held + text).rpartition("\n")
+        if len(held) > LONGEST_LINE:
+            raise InputError(f"a line is over {LONGEST_LINE:,} characters long: write one value to a line")
+        yield lines + end
+    yield held

@@ -1,5 +1,7 @@
 """Opening a file, compressed or not, and wording whatever goes wrong with it."""
 
+import io
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from kernelrace.errors import InputError, Unsupported
 from kernelrace.machine import require_memory
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_BLOCK = 1 << 24
+_BLOCK = _MAPPED_FROM = 1 << 24
 
 
 @contextmanager
@@ -45,6 +47,15 @@ def read_bytes(path: Path) -> bytes:
             blocks.append(block)
             require_memory(_BLOCK * len(blocks), "its content")
     return b"".join(blocks)
+
+
+def map_bytes(path: Path) -> bytes | mmap.mmap:
+    """The same, but a large file that is not compressed is mapped, and so may be larger than memory."""
+    if path.is_file() and path.stat().st_size > _MAPPED_FROM:
+        with xopen(path, "rb", threads=0) as file:
+            if isinstance(getattr(file, "raw", None), io.FileIO):
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return read_bytes(path)
 
 
 def read_text(path: Path) -> str:

@@ -15,6 +15,7 @@ from kernelrace.errors import InputError, unknown
 from kernelrace.readers import layout
 from kernelrace.readers.files import read_text
 
+HEAD = re.compile(r"(?:.*\n){250}")
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -25,6 +26,8 @@ class Table:
     lines: list[int]  # each row's line in the file
     has_header: bool
     delimiter: str
+    places: list[int]  # of the columns in the file
+    width: int | None  # of the file's rows, unless a column of them is blank
 
     def select(self, selector: str) -> "Table":
         """Columns by name, by position (from 0, or from the end if negative) or as START:STOP."""
@@ -38,7 +41,7 @@ class Table:
             chosen = [int(selector)]
         else:
             raise unknown("column", selector, self.names[:20])
-        return replace(self, names=[self.names[c] for c in chosen], columns=[self.columns[c] for c in chosen])
+        return replace(self, **{name: [vars(self)[name][c] for c in chosen] for name in ("names", "columns", "places")})  # type: ignore[arg-type]
 
     def number_columns(self) -> list[int]:
         """Columns that hold any number. Dates and labels are left out, but one bad cell never hides a column."""
@@ -56,6 +59,26 @@ class Table:
                 return np.array(cells, dtype=np.float64).T
         return np.array([list(self._parse(c, mark)) for c in chosen]).T
 
+    def numbers_below(self, content: str) -> NDArray[np.float64]:
+        """Of more rows in this layout, by NumPy's parser. Raises ValueError unless they are perfectly regular."""
+        chosen, spaced = self.number_columns(), self.delimiter == " "
+        marked = [cell for c in chosen for cell in self.columns[c] if "," in cell or "." in cell]
+        commas = layout.decimal_mark(marked, self.delimiter) == ","
+        if '"' in content or not self.width or (self.delimiter == ";" and not marked) or (commas and "." in content):
+            raise ValueError("only the whole table can settle its layout")
+        lines = (content.replace(",", ".") if commas else content).split("\n")
+        places = [self.places[c] for c in chosen]
+        rows = np.loadtxt(
+            lines,
+            comments=None,
+            delimiter=None if spaced else self.delimiter,
+            usecols=None if spaced else places,
+            ndmin=2,
+        )
+        if rows.shape[1] != self.width if spaced else content.count(self.delimiter) != len(rows) * (self.width - 1):
+            raise ValueError("the rows are ragged")
+        return rows[:, places] if spaced else rows
+
     def _parse(self, column: int, mark: str | None) -> Iterator[float]:
         for line, cell in zip(self.lines, self.columns[column], strict=True):
             place = f"line {line}, column {self.names[column]}"
@@ -69,10 +92,25 @@ class Table:
                 raise InputError(f"{place}: {cell!r} is not a number") from None
 
 
+def parse_numbers(content: str, selector: str | None) -> tuple[Table, NDArray[np.float64]]:
+    """All the numbers, with a table of at least the first rows and the last, which settle the layout."""
+    head, last = HEAD.match(content), content.rstrip().rpartition("\n")[2]
+    if head and content[head.end() :].strip() and layout.is_content(last):
+        with contextlib.suppress(ValueError):  # then row by row, to allow for what is irregular or to name it
+            table = parse_table(head[0] + last, selector)
+            return table, np.vstack([table.numbers()[:-1], table.numbers_below(content[head.end() :])])
+    table = parse_table(content, selector)
+    return table, table.numbers()
+
+
 def read_table(path: Path, selector: str | None = None, text: bool = False) -> Table:
+    return parse_table(read_text(path), selector, text)
+
+
+def parse_table(content: str, selector: str | None = None, text: bool = False) -> Table:
     """Comments, blank rows and titles are passed over. With `text` and no selector, spaces separate nothing."""
-    content = enumerate(io.StringIO(read_text(path), newline=None), start=1)
-    numbered = {number: line for number, line in content if layout.is_content(line)}
+    every = enumerate(io.StringIO(content, newline=None), start=1)
+    numbered = {number: line for number, line in every if layout.is_content(line)}
     if not numbered:
         raise InputError("it holds no data")
     numbers, lines = list(numbered), list(numbered.values())
@@ -86,7 +124,16 @@ def read_table(path: Path, selector: str | None = None, text: bool = False) -> T
     names = [str(c) for c in range(width)] if header is None else [name.strip() for name in rows[header]]
     columns = list(zip(*rows[start:], strict=True))
     kept = [c for c in range(width) if not _is_filler(names[c], columns[c], c)]
-    table = Table([names[c] for c in kept], [columns[c] for c in kept], numbers[start:], header is not None, delimiter)
+    filled = all(any(cell.strip().lower() not in layout.MISSING for cell in cells) for cells in columns)
+    table = Table(
+        [names[c] for c in kept],
+        [columns[c] for c in kept],
+        numbers[start:],
+        header is not None,
+        delimiter,
+        kept,
+        width if filled else None,
+    )
     return table if selector is None else table.select(selector)
 
 

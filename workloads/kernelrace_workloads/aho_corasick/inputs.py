@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelrace import Input, InputError
-from kernelrace.readers.files import extension, read_bytes
+from kernelrace.readers.files import extension, map_bytes, read_bytes
 from kernelrace_workloads.aho_corasick import generators
 from kernelrace_workloads.arrays import Bytes, Ints
 
@@ -80,4 +80,4 @@ def as_text(value: Any) -> Bytes:
 
 
 PATTERNS = Input(read_patterns, as_patterns, generators.PATTERNS, takes_strings=True)
-TEXT = Input(read_bytes, as_text, generators.TEXTS)
+TEXT = Input(map_bytes, as_text, generators.TEXTS, stream=lambda blocks, _: map(as_text, blocks))

@@ -1,5 +1,6 @@
 """Aho-Corasick: its fields, and what counts as the right answer."""
 
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -37,6 +38,18 @@ class AhoCorasick(kr.Workload):
 
     def disagreement(self, expected: kr.Record, actual: Any) -> str | None:
         return rows.first_difference(expected, actual)
+
+    def split(self, parts: int, room: float) -> Iterator[kr.Piece]:
+        return kr.windows("text", self.text, int(self.patterns.lengths.max()) - 1, parts, room)
+
+    def stream(self, blocks: Iterable[Bytes]) -> Iterator[kr.Piece]:
+        return kr.sliding("text", blocks, int(self.patterns.lengths.max()) - 1)
+
+    def merge(self, answers: Iterable[tuple[kr.Window, kr.Record]]) -> Iterator[kr.Record]:
+        """A match belongs to the piece in whose own part it starts."""
+        for window, found in answers:
+            own = np.searchsorted(found.start, int(min(window.own, 2**62)))
+            yield kr.Record(start=found.start[:own] + window.first, pattern=found.pattern[:own])
 
     def other_values(self) -> dict[str, Any]:
         """The first pattern and then the text's end, so that there are matches and they have moved."""

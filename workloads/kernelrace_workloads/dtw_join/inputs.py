@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from kernelrace import Input, InputError
 from kernelrace.generators import ARRAYS, normal
 from kernelrace.inputs import as_vector, require_finite
-from kernelrace.readers.arrays import read_column
+from kernelrace.readers.arrays import read_column, stream_column
 from kernelrace_workloads.arrays import LARGEST, Floats
 
 
@@ -37,4 +37,4 @@ def beats(rng: Generator, size: PositiveInt, period: PositiveInt = 80, jitter: N
     return np.sin(phase) + 0.3 * np.sin(3 * phase + 1) + jitter * normal(rng, size)
 
 
-SERIES = Input(read_column, as_series, {"walk": walk, "noise": noise, "beats": beats, **ARRAYS})
+SERIES = Input(read_column, as_series, {"walk": walk, "noise": noise, "beats": beats, **ARRAYS}, stream=stream_column)

@@ -1,9 +1,9 @@
 """The DTW join: its fields, and what counts as the right answer."""
 
 import math
-from collections.abc import Sized
+from collections.abc import Iterable, Iterator, Sized
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 import kernelrace as kr
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats, Ints
-from kernelrace_workloads.dtw_join import agreement, cutting, drawing, inputs, reference, samples
+from kernelrace_workloads.dtw_join import agreement, cutting, drawing, inputs, reference, samples, splitting
 
 FULL_REFERENCE_CELLS = 2e10  # about half a minute. Past it, a sample of the queries is solved
 DEFAULT_BAND = 0.1
@@ -114,6 +114,18 @@ class DtwJoin(kr.Workload):
     def disagreement(self, expected: kr.Record | kr.Sample, actual: Any) -> str | None:
         solved, right = expected if isinstance(expected, kr.Sample) else (np.arange(len(self.starts)), expected)
         return agreement.disagreement(self, solved, right, actual)
+
+    def split(self, parts: int, room: float) -> Iterator[kr.Piece]:
+        return splitting.split(self, parts, room)
+
+    def stream(self, blocks: Iterable[Floats]) -> Iterator[kr.Piece]:
+        return splitting.stream(self, blocks)
+
+    def narrowed(self, part: tuple[int, int]) -> Self:
+        return self.replaced(**{name: getattr(self, name)[slice(*part)] for name in ("starts", "lengths", "radii")})
+
+    def merge(self, answers: Iterable[tuple[kr.Window, kr.Record]]) -> Iterator[kr.Record]:
+        return splitting.merge(self.top, answers)
 
     def other_values(self) -> dict[str, Any]:
         """The start of the series backwards, and then the first query, so that even a low threshold finds one."""

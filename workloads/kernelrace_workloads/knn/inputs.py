@@ -15,7 +15,7 @@ from kernelrace import Input, InputError
 from kernelrace.agreement import first_true
 from kernelrace.generators import ARRAYS, Float, integers, normal
 from kernelrace.inputs import as_numbers, require_finite
-from kernelrace.readers.arrays import read_npy
+from kernelrace.readers.arrays import read_npy, read_rows
 from kernelrace.readers.files import extension, read_bytes, split_selector
 from kernelrace.readers.tables import read_table
 from kernelrace_workloads.arrays import LARGEST, Floats
@@ -60,7 +60,7 @@ def _read_binary(path: Path) -> NDArray[Any] | None:
 def read_points(path: Path) -> NDArray[Any]:
     if (array := _read_binary(path)) is not None:
         return array
-    return ucr.read(path).series if ucr.is_ucr(path) else read_table(*split_selector(path)).numbers()
+    return ucr.read(path).series if ucr.is_ucr(path) else read_rows(path)
 
 
 def as_points(value: Any) -> Floats:

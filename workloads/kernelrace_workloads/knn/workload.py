@@ -1,6 +1,7 @@
 """kNN: its fields, and what counts as the right answer."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ import kernelrace as kr
 from kernelrace.agreement import differs, first_true, wrong_form
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats
-from kernelrace_workloads.knn import inputs, reference, samples, voting
+from kernelrace_workloads.knn import inputs, reference, samples, splitting, voting
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 FULL_REFERENCE_OPERATIONS = 5e10  # about half a minute. Past it, a sample of the queries is solved
@@ -41,6 +42,7 @@ class Knn(kr.Workload):
             raise kr.InputError(f"k is {self.k}, but train has only {len(self.train)} rows")
         if self.labels is not None and len(self.labels) != len(self.train):
             raise kr.InputError(f"there are {len(self.labels):,} labels for {len(self.train):,} rows of train")
+        self._admitted = False
         self.metric_code = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}[self.metric]
         self.ballots = None if self.labels is None else voting.ballots(self.labels)
         if self.metric == "cosine":
@@ -56,8 +58,7 @@ class Knn(kr.Workload):
         queries = queries if queries.dtype == self.train.dtype else queries.astype(np.float64, copy=False)
         self.queries = _clear_of_underflow(queries) if self.metric == "cosine" else queries
         # New queries come in a copy of the case, and `truth` is not about them.
-        if vars(self).setdefault("_first_queries", self.queries) is not self.queries:
-            self.truth = None
+        self.truth, self._admitted = None if self._admitted else self.truth, True
         if self.truth is not None and self.labels is None:
             raise kr.InputError("truth needs labels, for the neighbours to vote with")
         if self.truth is not None and len(self.truth) != len(queries):
@@ -139,6 +140,16 @@ class Knn(kr.Workload):
                 twins = index[query, rank] > right_index[query, rank] not in index[query, :rank]
             binds[query, rank] = twins or reference.is_exact(point, got, right, self.metric)
         return binds
+
+    def split(self, parts: int, room: float) -> Iterator[kr.Piece]:
+        return splitting.split(self, parts, room)
+
+    def narrowed(self, part: tuple[int, int]) -> Self:
+        train = self.train[slice(*part)]
+        return self.replaced(train=train, k=min(self.k, len(train)), labels=None, ballots=None, truth=None)
+
+    def merge(self, answers: Iterable[tuple[tuple[int, int], kr.Record]]) -> Iterator[kr.Record]:
+        return splitting.merge(self.k, answers)
 
     def other_values(self) -> dict[str, Any]:
         """Points between training rows."""

@@ -29,7 +29,11 @@ def of(matrix: csr_array) -> dict[str, float]:
     (rows, columns), entries, size = matrix.shape, matrix.nnz, matrix.dtype.itemsize
     lengths = np.diff(matrix.indptr)
     width, longest = hyb_width(matrix), int(lengths.max(initial=0))
-    length, counts = np.unique(lengths, return_counts=True) if longest > rows else (np.arange(longest + 1), np.bincount(lengths, minlength=1))
+    length, counts = (
+        np.unique(lengths, return_counts=True)
+        if longest > rows
+        else (np.arange(longest + 1), np.bincount(lengths, minlength=1))
+    )
     span, changes, surprises, near, far = _walk(matrix.indptr, matrix.indices, 3 + (size == 4))
     mean, slots, in_coo = entries / max(1, rows), rows * longest, counts @ np.maximum(0, length - width)
     found = {
@@ -77,6 +81,9 @@ def _walk(starts: Ints, columns: Ints, line_bits: int) -> tuple[int, int, int, i
     first, second = np.full(_LINES[0], -1, np.int32), np.full(_LINES[1], -1, np.int32)
     for column in columns:
         line = column >> line_bits
-        near, far = near + (first[uint32(line & _LINES[0] - 1)] != line), far + (second[uint32(line & _LINES[1] - 1)] != line)
+        near, far = (
+            near + (first[uint32(line & _LINES[0] - 1)] != line),
+            far + (second[uint32(line & _LINES[1] - 1)] != line),
+        )
         first[uint32(line & _LINES[0] - 1)] = second[uint32(line & _LINES[1] - 1)] = line
     return span, changes, surprises, near, far

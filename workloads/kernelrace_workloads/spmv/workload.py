@@ -1,6 +1,7 @@
 """SpMV: its fields, and what counts as the right answer."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -62,6 +63,16 @@ class Spmv(kr.Workload):
         underflow = entries * float(limits.tiny)  # GPUs flush float32's denormals to zero
         tolerance = np.where(drifts, worst, usual) + underflow
         return wrong_form(expected, actual, "y") or differs(expected, actual, "y", tolerance)
+
+    def split(self, parts: int, room: float) -> Iterator[kr.Piece]:
+        """By rows, with about as many entries in each piece. Each needs all of x."""
+        work = self.matrix.indptr + np.arange(self.matrix.shape[0] + 1)
+        shares = kr.cuts(int(work[-1]), parts, room / (self.x.itemsize + 4))
+        edges = np.unique(np.searchsorted(work, [last for _, last in shares])).tolist()
+        return (kr.Piece(part=part) for part in zip([0, *edges], edges, strict=False))
+
+    def narrowed(self, part: tuple[int, int]) -> Self:
+        return self.replaced(matrix=self.matrix[slice(*part)])
 
     def other_values(self) -> dict[str, Any]:
         return {"x": np.random.default_rng(1).uniform(-2, 2, len(self.x))}
