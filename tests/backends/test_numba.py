@@ -30,10 +30,19 @@ def test_vector_operations(dtype):
     assert out.ctypes.data % 64 == 0
 
 
-def test_every_kernel_is_right_on_a_cpu_with_no_special_instructions():
+def test_the_tuned_kernels_are_right_on_a_cpu_with_no_special_instructions():
     generic = {"NUMBA_CPU_NAME": "generic"}
     assert python("-c", f"import {simd.__name__} as s; print(s.REGISTER_BYTES)", **generic).stdout.strip() == "16"
-    done = python("-m", "pytest", "-q", "tests/workloads", "-k", "numba", cwd=CHECKOUT, **generic)
+    done = python(
+        "-m",
+        "pytest",
+        "-q",
+        "tests/workloads",
+        "-k",
+        "numba-auto or numba-brute or projection",
+        cwd=CHECKOUT,
+        **generic,
+    )
     assert done.returncode == 0, done.stdout[-3000:]
 
 

@@ -57,7 +57,7 @@ def test_cells_become_rows_that_both_tools_can_compare(run, tmp_path):
     assert (slower.returncode, "Performance has regressed" in slower.stdout + slower.stderr) == (1, True)
     assert [row.variant for row in kr.load(tmp_path / "new.json").cells] == ["right"]
     assert kernelrace("compare", "old.json", "new.json", cwd=tmp_path).stdout.startswith("slower")
-    assert re.search("right +verified", kernelrace("report", "new.json", cwd=tmp_path).stdout)
+    assert re.search(r"right\s+─+\s+default +\d", kernelrace("report", "new.json", cwd=tmp_path).stdout)
 
 
 def test_disabled_benchmarks_are_still_verified_and_a_backend_can_be_required(run):

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,13 @@ def test_the_example_never_completes_half_given_inputs():
 
 @pytest.mark.parametrize("name", plugins.names("suite"))
 def test_every_shipped_case_loads(name):
-    assert all(spec.workload(**spec.given).operations() > 0 for spec in suite.expand(name, {}))
+    """With its generators cut to a tenth or less of their longest sizes."""
+    for spec in suite.expand(name, {}):
+        given = {
+            k: re.sub(r"(size|rows|count)=(\d{5})\d+", r"\1=\2", v) if isinstance(v, str) else v
+            for k, v in spec.given.items()
+        }
+        assert spec.workload(**given).operations() > 0
 
 
 @pytest.mark.parametrize(

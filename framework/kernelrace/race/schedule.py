@@ -70,8 +70,10 @@ class Scheduler:
         while cases and size < BLOCK_CELLS and time.perf_counter() - start < BLOCK_FIRST_ROUND_S:
             case = [_Standing(cell) for cell in cases.popleft()]
             size += len(case)
+            playing = list(case)
             yield from self._round(case)
             open_ += case
+            start += sum(each.compiling_s for standing in playing for each in standing.rounds)
         self._note_libraries({standing.cell.seat for standing in open_})
         budget = max(BLOCK_BUDGET_S, BLOCK_BUDGET_A_CELL_S * size)
         deadline = time.perf_counter() + budget - sum(standing.spent_s for standing in open_)
