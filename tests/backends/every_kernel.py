@@ -15,18 +15,21 @@ def cases():
     rng = np.random.default_rng(0)
     matrix = rng.random((20, 300)) * (rng.random((20, 300)) < np.geomspace(1, 0.001, 20)[:, None])
     for variant, dtype in itertools.product(
-        ["coo", "csr", "csr-vector", "csr-balanced", "ell", "hyb"], ["float64", "float32"]
+        ["coo", "csr", "csr-vector", "csr-balanced", "ell", "hyb", "auto"], ["float64", "float32"]
     ):
         yield "spmv", variant, {"matrix": matrix, "dtype": dtype}
-    for variant in ("replicated", "hot-rows", "transposed"):
+    for variant in ("replicated", "hot-rows", "transposed", "auto"):
         yield "aho-corasick", variant, {"patterns": ["ab", "bab", "b"], "text": b"abbab" * 99, "knobs": {"chunk": 3}}
+    yield "aho-corasick", "auto", {"patterns": ["ab", "bab"], "text": b"abbab" * 60 + b"abcdefghi" * 70}
+    yield "spmv", "auto", {"matrix": np.eye(200, 150)}
     for metric, dtype in itertools.product(["euclidean", "manhattan", "cosine"], [np.float64, np.float32]):
         points = rng.normal(size=(133, 130 if metric == "cosine" else 3)).astype(dtype)
         yield "knn", "by-train", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}
         yield "knn", "by-dimension", {"train": points[2:6], "queries": points[:2], "k": 3, "metric": metric}
-    for metric, size in {"euclidean": (2050, 2), "manhattan": (130, 17), "cosine": (130, 3)}.items():
+    for metric, size in {"euclidean": (300, 2), "manhattan": (100, 33), "cosine": (60, 33)}.items():
         points = rng.integers(0, 256, size, np.uint8)
         yield "knn", "tiled", {"train": points[2:], "queries": points[:2], "k": 3, "metric": metric}
+    yield "knn", "by-train", {"train": rng.random((2100, 1)), "queries": [[0.5]], "k": 2}
     for variant, normalize, goal in itertools.product(
         ["brute", "pruned"], [True, False], [{"top": 2}, {"threshold": 2}]
     ):

@@ -1,5 +1,6 @@
 """The checks that keep CUDA right with no GPU: a race detector, and NVIDIA's own compiler."""
 
+import re
 import shutil
 
 import numpy as np
@@ -56,12 +57,16 @@ def to_ptx():
         missing(f"NVRTC is not installed ({error}): add the dependency group nvrtc")
 
     def to_ptx(source):
+        """No kernel may spill, keep an array outside registers, or need over the 32 kB that every device has."""
         program = nvrtc.createProgram(source, "kernels.cu", (), ())
         try:
-            nvrtc.compileProgram(program, ["--gpu-architecture=sm_90", "--std=c++17"])
+            nvrtc.compileProgram(program, ["--gpu-architecture=sm_90", "--std=c++17", "--ptxas-options=-v"])
         except nvrtc.NVRTCError:
             raise SyntaxError(nvrtc.getProgramLog(program)) from None
-        assert nvrtc.getProgramLog(program).strip() == ""
+        print(log := nvrtc.getProgramLog(program).rstrip("\0"))
+        assert "warning" not in log
+        assert set(re.findall(r"(\d+) bytes (?:stack frame|spill)", log)) == {"0"}
+        assert all(int(size) <= 2**15 for size in re.findall(r"(\d+) bytes smem", log))
         return nvrtc.getPTX(program).decode()
 
     return to_ptx
@@ -69,7 +74,10 @@ def to_ptx():
 
 def test_nvrtc_compiles_every_kernel_without_a_warning(to_ptx):
     need("opencl")
-    for source in every_kernel.run_all():
+    sources = every_kernel.run_all()
+    on_tensor_cores = {each.replace("#define HALVES 0", "#define HALVES 1") for each in sources if "DEPTH 16" in each}
+    assert on_tensor_cores - sources
+    for source in sources | on_tensor_cores:
         ptx = to_ptx(source)
         assert all(f".entry {name}(" in ptx for name in every_kernel.kernel_names(source))
 

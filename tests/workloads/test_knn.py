@@ -82,7 +82,7 @@ def test_small_integers_against_scipy(solve, seed, points, dims, k, metric):
     st.integers(0, 2**32),
     st.sampled_from([1, 3, 140]),
     st.sampled_from([1e-160, 1e-30, 1, 1e90]),
-    st.sampled_from([1e-3, 1e-7, 1e-13]),
+    st.sampled_from([0.03, 1e-3, 1e-7, 1e-13]),
     metrics,
 )
 def test_neighbours_that_float32_cannot_tell_apart(solve, seed, dims, scale, spread, metric):
@@ -91,6 +91,15 @@ def test_neighbours_that_float32_cannot_tell_apart(solve, seed, dims, scale, spr
     points[100:110] = points[:10]
     answer = solve(train=points[:200], queries=points[196:], k=3, metric=metric)
     assert np.all(np.diff(answer.distance) >= 0)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_coordinates_of_very_different_sizes(solve, metric):
+    """Some are past the largest float16, and some under its smallest."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(404, 40)) * 10.0 ** rng.choice([-9, -6, 0], (404, 1))
+    points[[7, 100, 403]] = rng.normal(size=40) * 1e7 + rng.normal(size=(3, 40))
+    assert solve(train=points[:400], queries=points[390:], k=2, metric=metric).index[-1, 0] in (7, 100)
 
 
 def test_work_split_between_threads_and_batches(solve, monkeypatch):

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import kernelrace as kr
-from kernelrace_workloads.spmv import suitesparse
-from kernelrace_workloads.spmv.on_numba import narrowing
+from kernelrace_workloads.spmv import narrowing, suitesparse
 from kernelrace_workloads.spmv.workload import Spmv
 from support import Variant, every_variant, examples_in
 

@@ -13,6 +13,7 @@
 #define GLOBAL_ID ((i64)blockIdx.x * blockDim.x + threadIdx.x)
 #define GLOBAL_SIZE ((i64)gridDim.x * blockDim.x)
 #define ATOMIC_ADD(pointer, value) atomicAdd(pointer, value)
+#define UNROLLED _Pragma("unroll 8") // before a loop whose loads should be in flight together
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif
@@ -35,6 +36,7 @@ typedef unsigned long long u64;
 #define GLOBAL_ID ((i64)get_global_id(0))
 #define GLOBAL_SIZE ((i64)get_global_size(0))
 #define ATOMIC_ADD(pointer, value) atomic_add(pointer, value)
+#define UNROLLED
 typedef long i64;
 typedef unsigned long u64;
 

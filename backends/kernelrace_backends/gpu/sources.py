@@ -27,6 +27,10 @@ _C_TYPES = {
 }
 
 
+def joined(*files: Path) -> str:
+    return "".join(file.read_text(encoding="utf-8") for file in files)
+
+
 class Source(NamedTuple):
     text: str
     file: str

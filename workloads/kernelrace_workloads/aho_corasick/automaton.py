@@ -25,6 +25,7 @@ REPLICATED_STATES, REPLICAS = 64, 8
 
 class Options(NamedTuple):
     compact: bool = False  # a column for each byte in use and one for the rest, and rows only while there is room
+    every_row: bool = False  # even if compact
     shuffled: bool = False  # the alphabet permuted, so that common bytes' columns are not neighbours
     replicated: bool = False  # copies of the shallow states, among which the cells that lead there are dealt
 
@@ -72,7 +73,7 @@ def build(case: AhoCorasick, device: Device, options: Options, backwards: bool =
     origins, step = (case.patterns.ends - 1, -1) if backwards else (case.patterns.ends - lengths, 1)
     children, labels, first, following = _trie(content, origins, step, lengths)
     rows = states = len(labels)
-    if options.compact:
+    if options.compact and not options.every_row:
         rows = min(states, int(np.clip(TABLE_BYTES_A_BYTE * len(content), *TABLE_BYTES)) // (4 * columns))
     copied = min(states, REPLICATED_STATES) * (REPLICAS - 1) * options.replicated
     if (rows + copied) * columns + 2 * (states - rows) >= 2**32:

@@ -1,8 +1,9 @@
-// SpMV in the formats of Bell and Garland. Defines: real, WARP for the threads that share a row, and
-// STEPS for those that a thread of csr_balanced takes.
+// SpMV in the formats of Bell and Garland. Defines: real; value_t, in which the values are stored; column_t, for
+// ELL's columns, which count from the row if they have 16 bits; WARP, for the threads that share a row; and STEPS, for
+// those that a thread of csr_balanced takes.
 
 // One thread a row. Neighbouring threads read far apart, which is why csr_vector exists.
-KERNEL csr_scalar(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns, GLOBAL const real *values,
+KERNEL csr_scalar(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns, GLOBAL const value_t *values,
                   GLOBAL const real *x, GLOBAL real *y) {
     const i64 row = GLOBAL_ID;
     if (row >= rows) return;
@@ -12,7 +13,7 @@ KERNEL csr_scalar(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns,
 }
 
 // WARP threads a row: they read it side by side, then add their sums up in local memory.
-KERNEL csr_vector(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns, GLOBAL const real *values,
+KERNEL csr_vector(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns, GLOBAL const value_t *values,
                   GLOBAL const real *x, GLOBAL real *y) {
     LOCAL_ARRAY real sums[GROUP];
     const i64 row = GLOBAL_ID / WARP;
@@ -30,13 +31,15 @@ KERNEL csr_vector(i64 rows, GLOBAL const int *starts, GLOBAL const int *columns,
 }
 
 // One thread a row. The layout is [position, row], so the reads coalesce.
-KERNEL ell(i64 rows, GLOBAL const int *lengths, GLOBAL const int *columns, GLOBAL const real *values,
+KERNEL ell(i64 rows, GLOBAL const int *lengths, GLOBAL const column_t *columns, GLOBAL const value_t *values,
            GLOBAL const real *x, GLOBAL real *y) {
     const i64 row = GLOBAL_ID;
     if (row >= rows) return;
-    const i64 end = lengths[row] * rows;
+    const int length = lengths[row];
+    const i64 origin = sizeof(column_t) == 2 ? row : 0;
     real total = 0;
-    for (i64 slot = row; slot < end; slot += rows) total += values[slot] * x[columns[slot]];
+#pragma unroll 4
+    for (int n = 0; n < length; n++) total += values[n * rows + row] * x[origin + columns[n * rows + row]];
     y[row] = total;
 }
 
@@ -61,14 +64,21 @@ HELPER real segmented_scan(LOCAL real *sums, LOCAL int *row_of, int row, real to
 // takes STEPS of them however skewed the rows are. A group reads its products side by side into local memory.
 // `first_rows` has the row in which each group begins. The row in which it ends gets its sum as a carry.
 KERNEL csr_balanced(i64 rows, GLOBAL const int *first_rows, GLOBAL const int *starts, GLOBAL const int *columns,
-                    GLOBAL const real *values, GLOBAL const real *x, GLOBAL real *y, GLOBAL int *carry_rows,
+                    GLOBAL const value_t *values, GLOBAL const real *x, GLOBAL real *y, GLOBAL int *carry_rows,
                     GLOBAL real *carries) {
     LOCAL_ARRAY real products[GROUP * STEPS], sums[GROUP];
     LOCAL_ARRAY int ends[GROUP * STEPS], row_of[GROUP];
     const int lane = LOCAL_ID, first_row = first_rows[GROUP_ID], ending = first_rows[GROUP_ID + 1] - first_row;
     const i64 first_entry = GROUP_ID * GROUP * STEPS - first_row, left = rows + starts[rows] - GROUP_ID * GROUP * STEPS;
     const int steps = left < GROUP * STEPS ? left : GROUP * STEPS, begin = min(lane * STEPS, steps);
-    for (int n = lane; n < steps - ending; n += GROUP) products[n] = values[first_entry + n] * x[columns[first_entry + n]];
+    real mine[STEPS];  // all are loaded before any is stored, so that the loads overlap
+#pragma unroll
+    for (int n = 0; n < STEPS; n++) {
+        const i64 entry = first_entry + n * GROUP + lane;
+        mine[n] = n * GROUP + lane < steps - ending ? values[entry] * x[columns[entry]] : 0;
+    }
+#pragma unroll
+    for (int n = 0; n < STEPS; n++) products[n * GROUP + lane] = mine[n];
     for (int n = lane; n < ending; n += GROUP) ends[n] = starts[first_row + n + 1] - first_entry + n;
     BARRIER;
 
@@ -102,7 +112,7 @@ KERNEL csr_balanced(i64 rows, GLOBAL const int *first_rows, GLOBAL const int *st
 
 // One thread an entry, and a segmented scan in each group. The thread on a row's last entry adds the sum to y.
 // A row that runs on into the next group leaves its sum as this group's carry, so no atomics are needed.
-KERNEL coo_add(i64 entries, GLOBAL const int *rows, GLOBAL const int *columns, GLOBAL const real *values,
+KERNEL coo_add(i64 entries, GLOBAL const int *rows, GLOBAL const int *columns, GLOBAL const value_t *values,
                GLOBAL const real *x, GLOBAL real *y, GLOBAL int *carry_rows, GLOBAL real *carries) {
     LOCAL_ARRAY real sums[GROUP];
     LOCAL_ARRAY int row_of[GROUP];

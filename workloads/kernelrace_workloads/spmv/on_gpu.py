@@ -10,17 +10,20 @@ import numpy as np
 from kernelrace import Device
 from kernelrace_backends.gpu.sources import GROUP
 from kernelrace_workloads.spmv import formats
+from kernelrace_workloads.spmv.narrowing import narrowed
 from kernelrace_workloads.spmv.workload import Spmv
 
 WARP = 32
 STEPS = 7  # odd, so that neighbouring threads use different banks of local memory
+AUTO_PADDING = 1.5  # up to which `auto` takes ELL, whose padding is stored but not read
 Run = Callable[[Any], Any]
 
 
 class Kernels:
-    def __init__(self, case: Spmv, device: Device) -> None:
+    def __init__(self, case: Spmv, device: Device, value_t: Any = None, column_t: Any = np.int32) -> None:
         self.device, self.rows, self.dtype = device, case.matrix.shape[0], np.dtype(case.dtype)
-        self.program = device.compile(Path(__file__).with_name("kernels.cl"), real=self.dtype, WARP=WARP, STEPS=STEPS)
+        types = {"real": self.dtype, "value_t": value_t or self.dtype, "column_t": column_t}
+        self.program = device.compile(Path(__file__).with_name("kernels.cl"), WARP=WARP, STEPS=STEPS, **types)
 
     def by_rows(self, kernel: str, *arrays: Any, threads_a_row: int = 1) -> Any:
         y = self.device.empty(self.rows, self.dtype)
@@ -55,10 +58,15 @@ def csr_vector(case: Spmv, device: Device) -> Run:
 
 @Spmv.on("gpu")
 def csr_balanced(case: Spmv, device: Device) -> Run:
-    kernels, row_ends = Kernels(case, device), case.matrix.indptr[1:] + np.arange(case.matrix.shape[0])
+    return _balanced(case, device, formats.csr(case.matrix, device))
+
+
+def _balanced(case: Spmv, device: Device, stored: formats.Csr) -> Run:
+    kernels = Kernels(case, device, stored.values.dtype)
+    row_ends = stored.starts[1:] + np.arange(kernels.rows)
     groups = -(-(kernels.rows + case.matrix.nnz) // (GROUP * STEPS))
     first_rows = np.searchsorted(row_ends, np.arange(groups + 1) * GROUP * STEPS).astype(np.int32)
-    matrix = device.upload((first_rows, *formats.csr(case.matrix, device)))
+    matrix = device.upload((first_rows, *stored))
     carries = device.empty(groups, np.int32), device.empty(groups, kernels.dtype)
 
     def run(x: Any) -> Any:
@@ -88,3 +96,19 @@ def hyb(case: Spmv, device: Device) -> Run:
     kernels, parts = Kernels(case, device), formats.hyb(case.matrix, device)
     regular, add_rest = device.upload(parts.ell), kernels.coo_adder(parts.coo)
     return lambda x: add_rest(x, kernels.by_rows("ell", *regular, x))
+
+
+@Spmv.on("gpu")
+def auto(case: Spmv, device: Device) -> Run:
+    matrix, (rows, _) = case.matrix, case.matrix.shape
+    lengths, (values, _) = np.diff(matrix.indptr), narrowed(matrix.data, tables=False)
+    width = int(lengths.max(initial=0))
+    if width * rows > AUTO_PADDING * matrix.nnz or width > rows:  # with few long rows, ELL has too few threads
+        stored = formats.Csr(matrix.indptr, matrix.indices, values)
+        return _balanced(case, device, formats.note_size(device, stored, matrix.nnz, matrix.nnz))
+    padded = formats.ell(matrix, device)
+    offsets = np.where(np.arange(width)[:, None] < lengths, padded.columns - np.arange(rows, dtype=np.int32), 0)
+    columns = offsets.astype(np.int16) if np.abs(offsets).max(initial=0) < 2**15 else padded.columns
+    padded = formats.Ell(padded.lengths, columns, padded.values.astype(values.dtype))
+    uploaded = device.upload(formats.note_size(device, padded, columns.size, matrix.nnz))
+    return functools.partial(Kernels(case, device, values.dtype, columns.dtype).by_rows, "ell", *uploaded)

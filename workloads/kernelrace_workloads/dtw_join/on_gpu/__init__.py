@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kernelrace import Device, Record
-from kernelrace_backends.gpu.sources import GROUP
+from kernelrace_backends.gpu.sources import GROUP, joined
 from kernelrace_workloads.arrays import Ints
 from kernelrace_workloads.dtw_join.plan import FAR, LIFT, SLACK, plan
 from kernelrace_workloads.dtw_join.selecting import Pairs, select
@@ -18,7 +18,8 @@ from kernelrace_workloads.dtw_join.workload import DtwJoin, require_room
 from kernelrace_workloads.nearest.on_gpu import Selector
 
 PAIRS_AT_ONCE = 1 << 22  # each takes about 50 bytes on the device
-SCRATCH_CELLS = 1 << 24  # of warping rows, which sets how many threads run at once
+SCRATCH_CELLS = 1 << 26  # of warping rows, which sets how many threads run at once
+ROWS = 8  # of a strip. More save memory traffic, and waste more cells beside a narrow band
 
 
 class Join:
@@ -26,12 +27,12 @@ class Join:
         self.case, self.device, self.prune, self.plan = case, device, prune, plan(case)
 
         def compiled(name: str, **defines: Any) -> Any:
-            source = "".join(Path(__file__).with_name(file).read_text(encoding="utf-8") for file in ("common.cl", name))
+            source = joined(*(Path(__file__).with_name(file) for file in ("common.cl", name)))
             return device.compile(source, NORMALIZE=case.normalize, LIFT=LIFT, SLACK=SLACK, FAR=FAR, **defines)
 
         self.stages, self.selector = compiled("stages.cl"), Selector(device)
-        self.exact = compiled("warp.cl", real=np.float64, EXACT=True).warp
-        self.rough = compiled("warp.cl", real=np.float32, EXACT=False).warp if prune else None
+        self.exact = compiled("warp.cl", real=np.float64, EXACT=True, ROWS=ROWS).warp
+        self.rough = compiled("warp.cl", real=np.float32, EXACT=False, ROWS=ROWS).warp if prune else None
         self.a, self.band = device.upload((case.a, (self.plan.lows, self.plan.highs)))
         # A power of two that brings `a` within 1, so that float32 neither overflows nor vanishes on it.
         self.scale = math.ldexp(1, -max(-900, math.frexp(float(np.abs(case.a).max()))[1]))
@@ -136,8 +137,8 @@ class _Batch:
 
     def _warp(self, kernel: Any, values: Any, listed: tuple[Any, Any] | None, diagonal: bool = False) -> None:
         tiles = self.count * -(-self.matrix.shape[1] // GROUP)
-        groups = max(1, min(tiles, SCRATCH_CELLS // (GROUP * (self.longest + 1))))
-        scratch = self.join.device.empty((groups, self.longest + 1, GROUP), values.dtype)
+        groups = max(1, min(tiles, SCRATCH_CELLS // (GROUP * self.longest)))
+        scratch = self.join.device.empty((groups, self.longest, GROUP), values.dtype)
         windows = (diagonal, listed is not None, *(listed or (scratch, scratch)))
         outputs = (scratch, self.longest, self.matrix, self.floors)
         kernel(groups * GROUP, *self._shared(), values, self.count, self.b, *self.join.band, *windows, *outputs)

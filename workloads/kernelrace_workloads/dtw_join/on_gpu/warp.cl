@@ -1,11 +1,24 @@
 // DTW for every window, or for those on each query's list. Compiled with `real` as float64 (EXACT) and as float32.
 //
-// Groups stride over the tiles, so that `scratch` holds one row of the warping matrix for each thread and not for
-// each pair. A group's rows are interleaved: column j of this thread is at (j + 1) * GROUP. A pair is abandoned once
-// a whole row is past its query's ceiling, which holds only for listed windows.
+// A thread sweeps a strip of ROWS rows at a time in registers, and only the strip's last row goes to `scratch`.
+// Groups stride over the tiles, so that holds a row for each thread and not for each pair. A group's rows are
+// interleaved: column j of this thread is at j * GROUP. A pair is abandoned once a whole row is past its query's
+// ceiling, which holds only for listed windows.
 //
 // In float64 it writes the distance to `matrix`. In float32 it lowers `matrix` to the most that the distance can be,
 // and writes the least to `floors`. Along the `diagonal` alone, the most is all that it can say.
+
+// Moves a strip's cells on by one column, of which the band allows `first_row` to `last_row`.
+HELPER void step_column(real *cells, const real *points, real point, real corner, real above, int first_row, int last_row) {
+    const u32 allowed = ((2u << min(last_row, ROWS - 1)) - 1) & (~0u << max(first_row, 0));
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+        const real gap = points[r] - point, left = cells[r], earlier = corner < left ? corner : left;
+        const real cell = fma(gap, gap, earlier < above ? earlier : above);
+        cells[r] = above = allowed >> r & 1 ? cell : (real)INFINITY;
+        corner = left;
+    }
+}
 
 KERNEL warp(GLOBAL const Query *queries, i64 begin, i64 windows, i64 size, i64 self_join, GLOBAL const double *ceilings,
             i64 top, double unit, GLOBAL const Split *series, i64 points, GLOBAL const Moments *all_moments,
@@ -15,7 +28,7 @@ KERNEL warp(GLOBAL const Query *queries, i64 begin, i64 windows, i64 size, i64 s
             GLOBAL double *floors) {
     LOCAL_ARRAY real value[GROUP];
     LOCAL_ARRAY int first_column[GROUP], last_column[GROUP];
-    GLOBAL real *row = scratch + GROUP_ID * (longest + 1) * GROUP + LOCAL_ID;
+    GLOBAL real *row = scratch + GROUP_ID * longest * GROUP + LOCAL_ID;
     const i64 tiles = (windows + GROUP - 1) / GROUP;
     for (i64 tile = GROUP_ID; tile < count * tiles; tile += GLOBAL_SIZE / GROUP) {
         const i64 q = tile % count, first = tile / count * GROUP, there = listed ? counts[q] : windows;
@@ -36,27 +49,48 @@ KERNEL warp(GLOBAL const Query *queries, i64 begin, i64 windows, i64 size, i64 s
 #define COLUMN(j) fma(shifted(series[window + j], origin), moments.gain, moments.offset)
 #endif
         real least = 0, last = 0;
-        row[0] = 0;
-        for (i64 j = 1; j <= length; j++) row[j * GROUP] = INFINITY;
-        for (i64 piece = 0; piece < (first < there ? query.length : 0); piece += GROUP) {
-            const i64 mine = piece + LOCAL_ID < query.length ? piece + LOCAL_ID : 0;
+        int written_from = 0, written_to = -1;  // the columns that `row` has
+        // The first strip begins above the matrix, so that the last ends with it.
+        for (i64 piece = -((ROWS - query.length % ROWS) % ROWS); piece < (first < there ? query.length : 0); piece += GROUP) {
+            const i64 mine = piece + LOCAL_ID > 0 && piece + LOCAL_ID < query.length ? piece + LOCAL_ID : 0;
             BARRIER;
             value[LOCAL_ID] = values[query.at + mine];
-            first_column[LOCAL_ID] = (int)(diagonal ? mine : lows[query.band + mine]);
-            last_column[LOCAL_ID] = (int)(diagonal ? mine : highs[query.band + mine]);
+            first_column[LOCAL_ID] = (int)lows[query.band + mine];
+            last_column[LOCAL_ID] = (int)highs[query.band + mine];
             BARRIER;
-            for (int i = 0; i < GROUP && piece + i < length && least <= limit; i++) {
-                real corner = row[(i64)first_column[i] * GROUP];
-                row[(i64)first_column[i] * GROUP] = least = last = INFINITY;
-                for (i64 j = first_column[i]; j <= last_column[i]; j++) {
-                    const real above = row[(j + 1) * GROUP], gap = value[i] - COLUMN(j);
-                    const real before = corner < above ? corner : above;
-                    row[(j + 1) * GROUP] = last = fma(gap, gap, before < last ? before : last);
-                    corner = above;
-                    least = last < least ? last : least;
+            for (int i = piece < 0 ? -piece : 0; diagonal && i < GROUP && piece + i < length; i++) {
+                const real gap = value[i] - COLUMN(piece + i);
+                last = fma(gap, gap, last);
+            }
+            for (int i = 0; !diagonal && i < GROUP && piece + i < length && least <= limit; i += ROWS) {
+                const int top_row = piece + i, from = first_column[i], to = last_column[i + ROWS - 1];
+                const int full_from = first_column[i + ROWS - 1], full_to = top_row < 0 ? -1 : last_column[i];
+                real points[ROWS], cells[ROWS];
+#pragma unroll
+                for (int r = 0; r < ROWS; r++) {
+                    points[r] = value[i + r];
+                    cells[r] = top_row + r == -1 ? 0 : INFINITY;
                 }
+#define ABOVE(j) (j >= written_from && j <= written_to ? row[(i64)(j) * GROUP] : (real)INFINITY)
+                real corner = top_row == 0 ? 0 : ABOVE(from - 1), above = ABOVE(from), point = COLUMN(from);
+                least = INFINITY;
+                for (int j = from; j <= to; j++) {
+                    const int next = min(j + 1, to);
+                    const real next_above = ABOVE(next), next_point = COLUMN(next);
+                    if (j >= full_from && j <= full_to) {
+                        step_column(cells, points, point, corner, above, 0, ROWS - 1);
+                    } else {
+                        const int first_row = (int)lows[query.band + j] - top_row, last_row = (int)highs[query.band + j] - top_row;
+                        step_column(cells, points, point, corner, above, first_row, last_row);
+                    }
+                    row[(i64)j * GROUP] = last = cells[ROWS - 1];
+                    least = last < least ? last : least;
+                    corner = above, above = next_above, point = next_point;
+                }
+                written_from = from, written_to = to;
             }
         }
+        last = least <= limit ? last : INFINITY;
         if (real_pair) {
             const i64 pair = q * windows + window;
             const double distance = last <= limit ? sqrt(last) : (real)INFINITY;

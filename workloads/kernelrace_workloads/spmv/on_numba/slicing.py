@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from kernelrace_backends.numba.jit import inline, jit, leaf
 from kernelrace_backends.numba.simd import aligned_empty
 from kernelrace_workloads.arrays import Floats, Ints
-from kernelrace_workloads.spmv.on_numba.narrowing import narrowed
+from kernelrace_workloads.spmv.narrowing import narrowed
 from kernelrace_workloads.spmv.on_numba.sliced import ALONE, LANES, WIDE, WINDOW, Sliced
 
 LONG_ROW = 64  # a row of this many entries fills its own slice with little padding

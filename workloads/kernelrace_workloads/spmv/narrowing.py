@@ -12,11 +12,11 @@ TABLE_FROM = 2_000_000  # entries. A lookup costs more than it saves while the m
 _SLOTS = 4096
 
 
-def narrowed(values: Floats) -> tuple[Any, Floats | None]:
+def narrowed(values: Floats, tables: bool = True) -> tuple[Any, Floats | None]:
     """Small integers, places in a table that begins with zero, float32, or the values themselves."""
     if (small := _exactly(values, np.int8)) is not None:
         return small, None
-    if len(values) >= TABLE_FROM:
+    if tables and len(values) >= TABLE_FROM:
         codes, table = np.empty(len(values), np.uint8), np.zeros(256, values.dtype)
         if _tabulate(values.view(f"u{values.itemsize}"), codes, table.view(f"u{values.itemsize}")):
             return codes, table
