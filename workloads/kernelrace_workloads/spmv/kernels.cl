@@ -38,8 +38,7 @@ KERNEL ell(i64 rows, GLOBAL const int *lengths, GLOBAL const column_t *columns, 
     const int length = lengths[row];
     const i64 origin = sizeof(column_t) == 2 ? row : 0;
     real total = 0;
-#pragma unroll 4
-    for (int n = 0; n < length; n++) total += values[n * rows + row] * x[origin + columns[n * rows + row]];
+    UNROLLED for (int n = 0; n < length; n++) total += values[n * rows + row] * x[origin + columns[n * rows + row]];
     y[row] = total;
 }
 

@@ -20,8 +20,7 @@ KERNEL place(GLOBAL const query_t *rows, i64 count, i64 padded, i64 dims, i64 wo
     double squares = 0, size = 0;
     for (i64 i = 0; COSINE && row < count && i < dims; i++) squares += (double)rows[row * dims + i] * rows[row * dims + i];
     const double gain = squares > 0 ? 1 / sqrt(squares) : 1;
-#pragma unroll 4
-    for (i64 word = 0; word < words; word++) {
+    UNROLLED for (i64 word = 0; word < words; word++) {
         float values[2];
         for (int n = 0; n <= HALVES; n++) {
             const i64 i = word * (1 + HALVES) + n;
