@@ -10,7 +10,7 @@ from kernelrace.cli import plots
 from kernelrace.cli.arguments import Names, commas, one_workload, single
 from kernelrace.display import plain, seconds
 from kernelrace.errors import InputError
-from kernelrace.prediction.evaluation import evaluate
+from kernelrace.prediction.evaluation import Evaluation, evaluate
 from kernelrace.prediction.model import Advice, load_model, train
 from kernelrace.results import set_aside
 
@@ -38,17 +38,24 @@ def command(
             typer.echo(f"The earlier {out} is now {earlier}", err=True)
         model.save(out)
         rows = ([*_labels(each), each.method, "{:.2f} to {:.2f}".format(*each.interval)] for each in model.fitted)
-        _table(["backend", "variant", "threads", "method", "true / predicted, 95%"], rows)
+        typer.echo(_table(["backend", "variant", "threads", "method", "true / predicted, 95%"], rows))
     elif verb == "evaluate":
         found = evaluate(*rest, holdout=commas(holdout) or (), study=study)
-        for frame in (found.errors, found.choices):
-            flat = frame.reset_index().rename(columns={"under_5": "under 5%", "p90": "90th", "lost": "time lost"})
-            _table(list(flat), ([f"{v:.1%}" if isinstance(v, float) else v for v in row] for row in flat.to_numpy()))
+        typer.echo(evaluation_tables(found))
         if plot:
             plots.save(found.draw, plot)
     else:
         model = load_model(verb)
         _advise(model.predict(one_workload(rest[0])(**single(rest[1:]))))
+
+
+def evaluation_tables(found: Evaluation) -> str:
+    tables = []
+    for frame in (found.errors, found.choices):
+        flat = frame.reset_index().rename(columns={"under_5": "under 5%", "p90": "90th", "lost": "time lost"})
+        rows = ([f"{value:.1%}" if isinstance(value, float) else value for value in row] for row in flat.to_numpy())
+        tables.append(_table(list(flat), rows))
+    return "\n".join(tables)
 
 
 def _labels(each: Any) -> list[Any]:
@@ -65,14 +72,13 @@ def _advise(advice: Advice) -> None:
         ]
         for each in advice.expected
     )
-    _table(["backend", "variant", "threads", "expected", "95% interval", "note"], rows)
+    typer.echo(_table(["backend", "variant", "threads", "expected", "95% interval", "note"], rows))
     typer.echo("\n".join(map(plain, ["Use: {} {}, threads={}".format(*_labels(advice.best)), *advice.warnings])))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """Aligned, and Markdown too."""
     lines = [[plain(str(cell)).replace("|", "\\|") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in [lines[0], ["-" * width for width in widths], *lines[1:]]:
-        typer.echo(f"| {' | '.join(map(str.ljust, line, widths))} |")
-    typer.echo()
+    lines.insert(1, ["-" * width for width in widths])
+    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)

@@ -18,7 +18,7 @@ class Labelled(NamedTuple):
 
 
 def is_ucr(path: Path) -> bool:
-    return extension(path) == ".ts" or bool(re.search(r"_(TRAIN|TEST)\.tsv(\.\w+)?$", path.name))
+    return extension(path) == ".ts" or bool(re.search(r"_(TRAIN|TEST)\.(?i:tsv)(\.\w+)?$", path.name))
 
 
 def read(path: Path) -> Labelled:

@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import zipfile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,6 +26,7 @@ def read_matrix(path: Path) -> Any:
         return read_array(path)
     content = read_bytes(path)
     if kind == ".npz":
+        require_memory(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).filelist), "its matrix")
         return sparse.load_npz(io.BytesIO(content))
     if kind == ".mat":
         return _from_matlab(content)
