@@ -27,7 +27,10 @@ READERS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "dtw-join": ("b", pd.read_csv),
     "knn": ("train", np.load),
 }
-HEADER = "workload, size, job, peer's job, `kr.solve`, peer's `kr.solve`, reading, usual reader, `kernelrace solve`, `kernelrace run`"
+HEADER = (
+    "workload, size, job, peer's job, `kr.solve`, peer's `kr.solve`, reading, usual reader,"
+    " `kernelrace solve`, `kernelrace run`"
+)
 
 
 def saved(name: str, scale: float, folder: Path) -> dict[str, Any]:

@@ -46,9 +46,13 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
     lines.append("|:--|:--|:--|" + "--:|" * 6)
     for (run, workload, variant, threads), group in pairs.groupby(["run", "workload", "variant", "threads"]):
         ratios = [group[f"{time}_peer"] / group[time] for time in ("median_s", "whole_s")]
-        cells = [f"[{run}](PAGES{run}.md)", f"{workload} `{variant}`", ", ".join(sorted(set().union(*group.backend_peer)))]
-        cells += [threads, len(group), *(f"{of(each):.3g}\u00d7" for each in ratios for of in (gmean, min))]
-        lines.append(f"| {' | '.join(map(str, cells))} |")
+        cells = [
+            f"[{run}](PAGES{run}.md)",
+            f"{workload} `{variant}`",
+            ", ".join(sorted(set().union(*group.backend_peer))),
+        ]
+        cells += [str(threads), str(len(group)), *(f"{of(each):.3g}\u00d7" for each in ratios for of in (gmean, min))]
+        lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

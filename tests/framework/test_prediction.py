@@ -119,3 +119,10 @@ def test_the_commands(results, tmp_path):
     done = kernelrace("predict", "evaluate", "r.json", "--holdout", "m7a,m9*", "--plot", "e.svg", cwd=tmp_path)
     assert "time lost" in done.stdout
     assert "noise floor" in (tmp_path / "e.svg").read_text()
+
+
+def test_one_odd_time_does_not_price_a_rare_feature():
+    features = np.column_stack([np.arange(1.0, 41) * 1000, np.arange(40) == 39])
+    seconds = features[:, 0] * 1e-9 * (1 + features[:, 1])
+    curve = fitting.costs(features, seconds, np.arange(40), [0])
+    assert curve(np.array([[40_000.0, 1000]]))[0] < 2e-4

@@ -1,6 +1,5 @@
 """Every reader, on files as people save them, on damaged ones, and on ones that claim to be huge."""
 
-import contextlib
 import io
 import struct
 import sys
@@ -69,7 +68,9 @@ TABLE_FORMS = {
 }
 
 
-@pytest.mark.parametrize(("name", "form"), [(n, f) for n in TEXTS for f in [*FORMS, *TABLE_FORMS] if n in TABLES or f in FORMS])
+@pytest.mark.parametrize(
+    ("name", "form"), [(n, f) for n in TEXTS for f in [*FORMS, *TABLE_FORMS] if n in TABLES or f in FORMS]
+)
 def test_a_saved_form_gives_the_clean_files_result(write, name, form):
     read, text, expected = TEXTS[name]
     assert read(write(name, (FORMS | TABLE_FORMS)[form](text))) == expected
@@ -86,7 +87,9 @@ BINARIES = {
     "a-idx2-ubyte": (loading(POINTS), struct.pack(">4B2i4B", 0, 0, 8, 2, 2, 2, 1, 2, 3, 4)),
 }
 WHOLE = BINARIES | {name: (read, text.encode()) for name, (read, text, _) in TEXTS.items() if name != "suite.toml"}
-scraps = st.binary(max_size=3) | st.sampled_from([b"\n", b",", b";", b'"', b"-", b"e999", b"9" * 30, b"nan", b"#", b":"])
+scraps = st.binary(max_size=3) | st.sampled_from(
+    [b"\n", b",", b";", b'"', b"-", b"e999", b"9" * 30, b"nan", b"#", b":"]
+)
 
 
 @pytest.mark.parametrize("name", WHOLE)
@@ -128,8 +131,9 @@ workloads = {name: kr.find_workload(name) for name in ("spmv", "knn")}
 resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2**29,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for name, path in zip(sys.argv[1::2], sys.argv[2::2]):
+    fields = {"matrix": path} if name == "spmv" else {"train": path, "queries": [[0]]}
     try:
-        suite.expand(path, {}) if name == "suite" else workloads[name](**{"spmv": {"matrix": path}}.get(name, {"train": path, "queries": [[0]]}))
+        suite.expand(path, {}) if name == "suite" else workloads[name](**fields)
         print("accepted")
     except kr.InputError as error:
         print(error)
@@ -143,7 +147,7 @@ def test_a_small_file_that_claims_much_is_refused_at_once(write):
         ("spmv", write("a.mtx", MARKET + f"{10**12} {10**12} 1\n1 1 1\n"), "past the limit"),
         ("spmv", write("b.mtx", MARKET + "9 9 20000000\n1 1 1\n"), "promises"),
         ("spmv", write("c.mtx", MARKET.replace("coordinate", "array") + "900000 900000\n1\n"), "past the limit"),
-        ("spmv", write("a.npz", huge_npz()), "memory"),
+        ("spmv", write("a.npz", huge_npz()), "over half"),
         ("spmv", "gen:stencil,side=1000000", "past the limit"),
         ("knn", write("a.npy", huge_npy()), "allocate"),
         ("knn", write("a.fvecs", struct.pack("<if", 2**31 - 1, 1)), "truncated"),

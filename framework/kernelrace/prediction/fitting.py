@@ -17,6 +17,7 @@ from kernelrace.prediction.corpus import Corpus, Series
 from kernelrace.prediction.curves import Array, Curve, Layer
 
 FOLDS = 5
+_FEWEST_CASES = 8  # that must have a feature for it to get a cost, or one odd time would set that for all
 _MOST_POINTS = 1000  # of a Gaussian process, whose cost is cubic in them
 Method = Callable[[Array, Array, Array, list[int]], Curve]  # takes features, seconds, families and published columns
 
@@ -30,6 +31,7 @@ def _proportional(features: Array, seconds: Array, work: int) -> Curve:
 def _additive(features: Array, seconds: Array) -> Curve:
     """Costs that are not negative, with the least relative error. Outliers count for less in each round."""
     terms, weights = np.column_stack([np.ones(len(features)), features]) / seconds[:, None], np.ones(len(features))
+    terms *= np.count_nonzero(terms, axis=0) >= min(_FEWEST_CASES, len(terms))
     sizes = np.maximum(np.linalg.norm(terms, axis=0), 1e-300)
     for _ in range(8):
         costs = nnls(terms / sizes * weights[:, None], weights, maxiter=100 * len(sizes))[0] / sizes
