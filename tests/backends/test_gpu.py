@@ -74,7 +74,10 @@ def to_ptx():
 
 def test_nvrtc_compiles_every_kernel_without_a_warning(to_ptx):
     need("opencl")
-    for source in every_kernel.run_all():
+    sources = every_kernel.run_all()
+    on_tensor_cores = {each.replace("#define HALVES 0", "#define HALVES 1") for each in sources if "DEPTH 16" in each}
+    assert on_tensor_cores - sources
+    for source in sources | on_tensor_cores:
         ptx = to_ptx(source)
         assert all(f".entry {name}(" in ptx for name in every_kernel.kernel_names(source))
 

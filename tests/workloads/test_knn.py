@@ -95,6 +95,7 @@ def test_neighbours_that_float32_cannot_tell_apart(solve, seed, dims, scale, spr
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_coordinates_of_very_different_sizes(solve, metric):
+    """Some are past the largest float16, and some under its smallest."""
     rng = np.random.default_rng(0)
     points = rng.normal(size=(404, 40)) * 10.0 ** rng.choice([-9, -6, 0], (404, 1))
     points[[7, 100, 403]] = rng.normal(size=40) * 1e7 + rng.normal(size=(3, 40))

@@ -65,6 +65,7 @@ class Gpu(Host):
     also_runs: Sequence[str] = ("gpu",)
     has_devices = True
     copies = 0
+    tensor_cores = False  # whether kernels can use `mma.sync` on float16
     array_type: type  # of a buffer on the device
 
     def __init__(self) -> None:

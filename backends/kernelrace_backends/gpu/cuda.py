@@ -40,6 +40,7 @@ class Cuda(Gpu):
                 self.run_test_kernel()
         except Exception as error:
             raise Unavailable(f"{names[self._number]} cannot run a test kernel: {error}") from error
+        self.tensor_cores = int(cupy.cuda.Device(self._number).compute_capability) >= 80
         driver, toolkit = _version(runtime.driverGetVersion()), _version(runtime.runtimeGetVersion())
         return f"{names[self._number]}, driver for CUDA {driver}, runtime {toolkit}, CuPy {cupy.__version__}"
 

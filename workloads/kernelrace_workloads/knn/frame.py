@@ -49,3 +49,13 @@ def margin(dims: int) -> float:
     A size is half the squared length, or for manhattan the 1-norm.
     """
     return min(1.0, (dims + 8) * 2.0**-23)
+
+
+def in_singles(dims: int) -> tuple[float, float, float]:
+    """The limit, the margin, and what underflow can lose."""
+    return FLOAT_LIMIT, margin(dims), UNDERFLOW
+
+
+def in_halves(dims: int) -> tuple[float, float, float]:
+    """The same for float16 factors, each within 2^-11 of its size or 2^-25, and float32 sums that truncate."""
+    return 6e4, 1.25 * 2.0**-10 + 4 * margin(dims), dims * 2.0**-36

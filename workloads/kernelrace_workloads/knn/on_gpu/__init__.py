@@ -15,6 +15,7 @@ from kernelrace_workloads.nearest.on_gpu import ENOUGH_GROUPS, PICKING, Selector
 
 Run = Callable[[Any], Record]
 TILE, BUCKET = 128, 16  # as in tiled.cl
+HALVES_FROM = 32  # dimensions. With fewer, neighbours can be nearer to each other than float16 resolves
 
 
 def _programs(case: Knn, device: Device, file: str, **defines: Any) -> Callable[[Any], Any]:
@@ -33,10 +34,12 @@ def _rounded_up(number: int, multiple: int) -> int:
 @Knn.on("gpu")
 def tiled(case: Knn, device: Device) -> Run:
     (points, dims), selector = case.train.shape, Selector(device)
-    depth, limit = 16 if dims >= 32 else 4, frames.FLOAT_LIMIT
-    defines = {"DEPTH": depth, "LIMIT": limit, "MARGIN": frames.margin(dims), "UNDERFLOW": frames.UNDERFLOW}
+    halves = getattr(device.backend, "tensor_cores", False) and dims >= HALVES_FROM and case.metric != "manhattan"
+    limit, margin, underflow = frames.in_halves(dims) if halves else frames.in_singles(dims)
+    depth = 16 if dims >= HALVES_FROM else 4
+    defines = {"HALVES": halves, "DEPTH": depth, "LIMIT": limit, "MARGIN": margin, "UNDERFLOW": underflow}
     programs, frame = _programs(case, device, "tiled.cl", **defines), frames.fit(case.train, case.metric_code, 1, limit)
-    centre, words = device.upload(frame.centre), _rounded_up(dims, depth)
+    centre, words = device.upload(frame.centre), _rounded_up(-(-dims // (1 + halves)), depth)
 
     def placed(rows: Any) -> tuple[Any, Any]:
         padded = _rounded_up(len(rows), TILE)

@@ -1,29 +1,40 @@
-// A filter in float32 keeps only the best score of each bucket of 16 points. The buckets are then measured in
-// float64, best first, until the next cannot hold a neighbour. A group must have 128 threads.
+// A filter in narrow arithmetic keeps only the best score of each bucket of 16 points. The buckets are then measured
+// in float64, best first, until the next cannot hold a neighbour. A group must have 128 threads.
 //
-// Defines: MARGIN, LIMIT and UNDERFLOW, as frame.py has them, and DEPTH, the dimensions in local memory at once.
+// Defines: MARGIN, LIMIT and UNDERFLOW, as frame.py has them; DEPTH, the words of each point that are in local memory
+// at once; and HALVES, for words of two float16 that tensor cores multiply, in place of one float32.
 
 #define TILE 128            // queries, and points
 #define STRIDE (TILE + 8)   // spreads a warp's reads over the banks of local memory
 #define BUCKET 16
 #define SHARERS (GROUP / BUCKET)
 
-// A warp has 64 points, of which a thread has two in every eight, as in the fragments of a tensor core.
+// The layout is that of `mma.sync`: a warp has 64 points, of which a thread has two in every eight.
 HELPER i64 point_of(i64 bucket, int n) { return bucket / 4 * 64 + n / 2 * 8 + bucket % 4 * 2 + n % 2; }
 
 // One thread a query, or a training point if compiled for their type. Places it as frame.py describes, into
-// [dimension, point] with zeros up to `padded` points and `words` dimensions.
+// [word, point] with zeros up to `padded` and `words`.
 KERNEL place(GLOBAL const query_t *rows, i64 count, i64 padded, i64 dims, i64 words, GLOBAL const double *centre,
              double scale, GLOBAL float *placed, GLOBAL float *sizes) {
     const i64 row = GLOBAL_ID;
     double squares = 0, size = 0;
     for (i64 i = 0; COSINE && row < count && i < dims; i++) squares += (double)rows[row * dims + i] * rows[row * dims + i];
     const double gain = squares > 0 ? 1 / sqrt(squares) : 1;
-    UNROLLED for (i64 i = 0; i < words; i++) {
-        const double value = row < count && i < dims ? (rows[row * dims + i] * gain - centre[i]) * scale : 0;
-        const double clipped = fmin(LIMIT, fmax(-LIMIT, value));
-        placed[i * padded + row] = clipped;
-        size += MANHATTAN ? fabs(clipped) : clipped * clipped / 2;
+    UNROLLED for (i64 word = 0; word < words; word++) {
+        float values[2];
+        for (int n = 0; n <= HALVES; n++) {
+            const i64 i = word * (1 + HALVES) + n;
+            const double value = row < count && i < dims ? (rows[row * dims + i] * gain - centre[i]) * scale : 0;
+            const double clipped = fmin(LIMIT, fmax(-LIMIT, value));
+            values[n] = clipped;
+            size += MANHATTAN ? fabs(clipped) : clipped * clipped / 2;
+        }
+#if HALVES
+        u32 pair;
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(values[1]), "f"(values[0]));
+        values[0] = __uint_as_float(pair);
+#endif
+        placed[word * padded + row] = values[0];
     }
     sizes[row] = size;
 }
@@ -31,6 +42,21 @@ KERNEL place(GLOBAL const query_t *rows, i64 count, i64 padded, i64 dims, i64 wo
 // Adds DEPTH words to the scores of this thread's queries, which are 8 apart, and its bucket.
 HELPER void multiply(LOCAL const float *queries, LOCAL const float *points, float scores[8][BUCKET]) {
     const int down = LOCAL_ID % 32 / 4, across = LOCAL_ID % 4;
+#if HALVES
+#pragma unroll
+    for (int first = 0; first < DEPTH; first += 8) {
+        const u32 *a = (const u32 *)queries + (first + across) * STRIDE + down;
+        const u32 *b = (const u32 *)points + (first + across) * STRIDE + down;
+#pragma unroll
+        for (int p = 0; p < BUCKET; p += 2)
+#pragma unroll
+            for (int q = 0; q < 8; q += 2)
+                asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+                    : "+f"(scores[q][p]), "+f"(scores[q][p + 1]), "+f"(scores[q + 1][p]), "+f"(scores[q + 1][p + 1])
+                    : "r"(a[8 * q]), "r"(a[8 * q + 8]), "r"(a[8 * q + 4 * STRIDE]), "r"(a[8 * q + 8 + 4 * STRIDE]),
+                      "r"(b[4 * p]), "r"(b[4 * p + 4 * STRIDE]));
+    }
+#else
 #pragma unroll 1
     for (int i = 0; i < DEPTH; i++)
 #pragma unroll
@@ -40,6 +66,7 @@ HELPER void multiply(LOCAL const float *queries, LOCAL const float *points, floa
                 const float a = queries[i * STRIDE + 8 * q + down], b = points[i * STRIDE + point_of(across, p)];
                 scores[q][p] += MANHATTAN ? -fabs(a - b) : a * b;
             }
+#endif
 }
 
 // A group scores a tile, and each of its warps a quarter. `bests` is [query, bucket] from `first_query` on, negated.
