@@ -14,6 +14,7 @@
 #define GLOBAL_SIZE ((i64)gridDim.x * blockDim.x)
 #define ATOMIC_ADD(pointer, value) atomicAdd(pointer, value)
 #define UNROLLED _Pragma("unroll 8") // before a loop whose loads should be in flight together
+#define STREAMED(element) __ldcs(&(element)) // reads what is used once, so that it leaves the caches first
 #ifndef INFINITY
 #define INFINITY __int_as_float(0x7f800000)
 #endif
@@ -37,6 +38,7 @@ typedef unsigned long long u64;
 #define GLOBAL_SIZE ((i64)get_global_size(0))
 #define ATOMIC_ADD(pointer, value) atomic_add(pointer, value)
 #define UNROLLED
+#define STREAMED(element) (element)
 typedef long i64;
 typedef unsigned long u64;
 

@@ -38,7 +38,8 @@ KERNEL ell(i64 rows, GLOBAL const int *lengths, GLOBAL const column_t *columns, 
     const int length = lengths[row];
     const i64 origin = sizeof(column_t) == 2 ? row : 0;
     real total = 0;
-    UNROLLED for (int n = 0; n < length; n++) total += values[n * rows + row] * x[origin + columns[n * rows + row]];
+    UNROLLED for (int n = 0; n < length; n++)
+        total += STREAMED(values[n * rows + row]) * x[origin + STREAMED(columns[n * rows + row])];
     y[row] = total;
 }
 
@@ -70,12 +71,17 @@ KERNEL csr_balanced(i64 rows, GLOBAL const int *first_rows, GLOBAL const int *st
     const int lane = LOCAL_ID, first_row = first_rows[GROUP_ID], ending = first_rows[GROUP_ID + 1] - first_row;
     const i64 first_entry = GROUP_ID * GROUP * STEPS - first_row, left = rows + starts[rows] - GROUP_ID * GROUP * STEPS;
     const int steps = left < GROUP * STEPS ? left : GROUP * STEPS, begin = min(lane * STEPS, steps);
-    real mine[STEPS];  // all are loaded before any is stored, so that the loads overlap
+    real mine[STEPS];  // all are loaded before any is used, so that the loads overlap
+    int places[STEPS];
 #pragma unroll
     for (int n = 0; n < STEPS; n++) {
         const i64 entry = first_entry + n * GROUP + lane;
-        mine[n] = n * GROUP + lane < steps - ending ? values[entry] * x[columns[entry]] : 0;
+        const bool within = n * GROUP + lane < steps - ending;
+        places[n] = within ? STREAMED(columns[entry]) : -1;
+        mine[n] = within ? STREAMED(values[entry]) : 0;
     }
+#pragma unroll
+    for (int n = 0; n < STEPS; n++) mine[n] *= places[n] >= 0 ? x[places[n]] : 0;
 #pragma unroll
     for (int n = 0; n < STEPS; n++) products[n * GROUP + lane] = mine[n];
     for (int n = lane; n < ending; n += GROUP) ends[n] = starts[first_row + n + 1] - first_entry + n;
@@ -111,30 +117,31 @@ KERNEL csr_balanced(i64 rows, GLOBAL const int *first_rows, GLOBAL const int *st
 
 // One thread an entry, and a segmented scan in each group. The thread on a row's last entry adds the sum to y.
 // A row that runs on into the next group leaves its sum as this group's carry, so no atomics are needed.
-KERNEL coo_add(i64 entries, GLOBAL const int *rows, GLOBAL const int *columns, GLOBAL const value_t *values,
-               GLOBAL const real *x, GLOBAL real *y, GLOBAL int *carry_rows, GLOBAL real *carries) {
-    LOCAL_ARRAY real sums[GROUP];
-    LOCAL_ARRAY int row_of[GROUP];
+HELPER void add_by_rows(i64 entries, GLOBAL const int *rows, real total, LOCAL real *sums, LOCAL int *row_of,
+                        GLOBAL real *y, GLOBAL int *carry_rows, GLOBAL real *carries) {
     const i64 entry = GLOBAL_ID;
-    const int lane = LOCAL_ID;
     const int row = entry < entries ? rows[entry] : -1;
-    real total = entry < entries ? values[entry] * x[columns[entry]] : 0;
-    total = segmented_scan(sums, row_of, row, total);
     const bool runs_on = entry + 1 < entries && rows[entry + 1] == row;
+    total = segmented_scan(sums, row_of, row, total);
     if (row >= 0 && !runs_on) y[row] += total;
-    if (lane == GROUP - 1) {
+    if (LOCAL_ID == GROUP - 1) {
         carry_rows[GROUP_ID] = runs_on ? row : -1;
         carries[GROUP_ID] = total;
     }
 }
 
-// One thread a carry. The first of each row's carries adds them all.
-KERNEL coo_add_carries(i64 groups, GLOBAL const int *carry_rows, GLOBAL const real *carries, GLOBAL real *y) {
-    const i64 first = GLOBAL_ID;
-    if (first >= groups) return;
-    const int row = carry_rows[first];
-    if (row < 0 || (first > 0 && carry_rows[first - 1] == row)) return;
-    real total = 0;
-    for (i64 group = first; group < groups && carry_rows[group] == row; group++) total += carries[group];
-    y[row] += total;
+KERNEL coo_add(i64 entries, GLOBAL const int *rows, GLOBAL const int *columns, GLOBAL const value_t *values,
+               GLOBAL const real *x, GLOBAL real *y, GLOBAL int *carry_rows, GLOBAL real *carries) {
+    LOCAL_ARRAY real sums[GROUP];
+    LOCAL_ARRAY int row_of[GROUP];
+    const real product = GLOBAL_ID < entries ? STREAMED(values[GLOBAL_ID]) * x[STREAMED(columns[GLOBAL_ID])] : 0;
+    add_by_rows(entries, rows, product, sums, row_of, y, carry_rows, carries);
+}
+
+// Carries are added in the same way, and leave fewer.
+KERNEL add_carries(i64 entries, GLOBAL const int *rows, GLOBAL const real *totals, GLOBAL real *y, GLOBAL int *carry_rows,
+                   GLOBAL real *carries) {
+    LOCAL_ARRAY real sums[GROUP];
+    LOCAL_ARRAY int row_of[GROUP];
+    add_by_rows(entries, rows, GLOBAL_ID < entries ? totals[GLOBAL_ID] : 0, sums, row_of, y, carry_rows, carries);
 }

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from kernelrace_workloads.spmv.narrowing import narrowed
 from kernelrace_workloads.spmv.workload import Spmv
 
 WARP = 32
-STEPS = 7  # odd, so that neighbouring threads use different banks of local memory
+STEPS = 5  # odd, so that neighbouring threads use different banks of local memory
 AUTO_PADDING = 1.5  # up to which `auto` takes ELL, whose padding is stored but not read
 Run = Callable[[Any], Any]
 
@@ -33,15 +34,23 @@ class Kernels:
     def coo_adder(self, matrix: formats.Coo) -> Callable[[Any, Any], Any]:
         """A function of x and y that adds the product to y, and returns y."""
         entries, uploaded = len(matrix.values), self.device.upload(matrix)
-        groups = -(-entries // GROUP)
-        carries = self.device.empty(groups, np.int32), self.device.empty(groups, self.dtype)
+        carries = self.room_for_carries(-(-entries // GROUP))
 
         def add(x: Any, y: Any) -> Any:
-            self.program.coo_add(entries, entries, *uploaded, x, y, *carries)
-            self.program.coo_add_carries(groups, groups, *carries, y)
-            return y
+            self.program.coo_add(entries, entries, *uploaded, x, y, *carries[0])
+            return self.add_carries(carries, y)
 
         return add
+
+    def room_for_carries(self, groups: int) -> list[tuple[Any, Any]]:
+        """Rows and sums for each level of the reduction. The last has one group, which carries nothing."""
+        level = self.device.empty(groups, np.int32), self.device.empty(groups, self.dtype)
+        return [level, *(self.room_for_carries(-(-groups // GROUP)) if groups > 1 else [])]
+
+    def add_carries(self, carries: list[tuple[Any, Any]], y: Any) -> Any:
+        for (rows, totals), fewer in pairwise(carries):
+            self.program.add_carries(len(rows), len(rows), rows, totals, y, *fewer)
+        return y
 
 
 @Spmv.on("gpu")
@@ -67,13 +76,12 @@ def _balanced(case: Spmv, device: Device, stored: formats.Csr) -> Run:
     groups = -(-(kernels.rows + case.matrix.nnz) // (GROUP * STEPS))
     first_rows = np.searchsorted(row_ends, np.arange(groups + 1) * GROUP * STEPS).astype(np.int32)
     matrix = device.upload((first_rows, *stored))
-    carries = device.empty(groups, np.int32), device.empty(groups, kernels.dtype)
+    carries = kernels.room_for_carries(groups)
 
     def run(x: Any) -> Any:
         y = device.empty(kernels.rows, kernels.dtype)
-        kernels.program.csr_balanced(groups * GROUP, kernels.rows, *matrix, x, y, *carries)
-        kernels.program.coo_add_carries(groups, groups, *carries, y)
-        return y
+        kernels.program.csr_balanced(groups * GROUP, kernels.rows, *matrix, x, y, *carries[0])
+        return kernels.add_carries(carries, y)
 
     return run
 

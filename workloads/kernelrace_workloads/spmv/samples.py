@@ -10,6 +10,7 @@ from scipy import sparse
 def edge_cases() -> Iterator[dict[str, Any]]:
     yield {"matrix": [[1, 1], [0, 2]], "x": [np.inf, 1]}  # padding meets infinity
     yield {"matrix": np.zeros((2, 2))}
+    yield {"matrix": np.zeros((2, 0))}  # nothing of x may be read
     yield {"matrix": np.ones((1, 100_000)), "x": np.ones(100_000)}  # threads share a row
     yield {"matrix": np.ones((70_000, 1))}
     yield {"matrix": [[3_000_000_000]], "x": [1]}
