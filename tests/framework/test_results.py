@@ -1,4 +1,7 @@
+import bz2
+import gzip
 import json
+import lzma
 
 import pandas as pd
 import pytest
@@ -34,6 +37,13 @@ def test_a_file_opens_whole_and_destroys_no_other(saved):
     results, path = saved
     assert kr.load(path) == results
     assert path.with_name("r.1.json").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("GZ", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_file_is_compressed_as_its_name_says(saved, tmp_path, suffix, library):
+    results, plain = saved
+    results.save(path := tmp_path / f"r.json.{suffix}")
+    assert (library.decompress(path.read_bytes()), kr.load(path)) == (plain.read_bytes(), results)
 
 
 def test_a_field_cannot_overwrite_a_column(saved):

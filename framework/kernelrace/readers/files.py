@@ -34,9 +34,13 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
 
+def _is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _COMPRESSED
+
+
 def extension(path: Path) -> str:
     """In lower case, and looking past that of the compression: `.mtx` for `A.MTX.gz`."""
-    return Path(path.stem if path.suffix.lower() in _COMPRESSED else path.name).suffix.lower()
+    return Path(path.stem if _is_compressed(path) else path.name).suffix.lower()
 
 
 def read_bytes(path: Path) -> bytes:
@@ -69,14 +73,14 @@ def split_selector(path: Path) -> tuple[Path, str | None]:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Write a file whole or not at all."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    """Write a file whole or not at all, and compressed if its name says so."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part{path.suffix.lower() if _is_compressed(path) else ''}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
+            with xopen(draft, "wb", compresslevel=1, threads=0) as file:
+                file.write(text.encode())
+            with draft.open("ab") as file:
                 os.fsync(file.fileno())
             draft.replace(path)
         finally:
