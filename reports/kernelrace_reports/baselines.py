@@ -36,9 +36,10 @@ class Baseline:
         matching = [cell for cell in every if not set(wanted).isdisjoint(_names(cell))]
         self._candidates = grouped((cell for cell in matching if cell.timed), lambda cell: cell.problem)
         workloads = {cell.row.workload for cell in shown}
-        kinds = by((cell for cell in matching if cell.row.workload in workloads), ["backend", "variant"])
-        self.name = " and ".join(wanted).replace("/", " ")
-        if len(kinds) > 1:
+        rivals = [cell for cell in matching if cell.row.workload in workloads]
+        present = [name for name in wanted if any(name in _names(cell) for cell in rivals)]
+        self.name = " and ".join(present or wanted).replace("/", " ")
+        if len(by(rivals, ["backend", "variant"])) > 1:
             self.name = f"{self.name} on each backend" if self._own_backend else f"the fastest of {self.name}"
 
     def of(self, cell: Cell) -> Cell | None:

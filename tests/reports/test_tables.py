@@ -54,6 +54,11 @@ def test_other_arrangements():
     assert texts(value="whole_s", where="case=large")["large"] == ["64.0", "16.0", "2.00"]
 
 
+def test_a_title_names_only_the_baselines_of_its_workload():
+    run = results(row("c", "py/a", 2), row("c", "nb/a", 1), row("c", "lib/a", 3, workload="other"))
+    assert table(run, baseline="py,lib", where="workload=w").title == "w: speed-up over py"
+
+
 def test_cells_are_told_apart_and_never_averaged():
     assert [column[-1] for column in table(columns="backend", where="backend=nb").frame.columns] == ["a", "b"]
     other, again = results(row("small", "py/a", 0.004), cpu="Xeon"), results(row("small", "py/a", 0.006))
