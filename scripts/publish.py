@@ -16,6 +16,7 @@ from kernelrace.cli.predict import evaluation_tables
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES, SUFFIX = ROOT / "docs" / "results", ".json.xz"
+OURS = ("numba", "cuda")
 
 
 def page(name: str, results: kr.Results) -> str:
@@ -37,11 +38,14 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
         {"run": name, **dict(row)}
         for name, results in runs.items()
         for row in results.cells
-        if row.median_s and not name.endswith("study") and (row.peer or row.variant in ("auto", "tiled", "brute"))
+        if row.median_s and not name.endswith("study")
     ]
     frame, keys = pd.DataFrame(rows), ["run", "workload", "case", "threads"]
-    peers = frame[frame.peer].groupby(keys).agg({"median_s": "min", "whole_s": "min", "backend": set})
-    pairs = frame[~frame.peer].merge(peers.reset_index(), on=keys, suffixes=("", "_peer"))
+    ours = frame.backend.isin(OURS)
+    peers = frame[~ours].groupby(keys).agg({"median_s": "min", "whole_s": "min", "backend": set})
+    pairs = frame[ours & frame.variant.isin(("auto", "tiled", "brute"))].merge(
+        peers.reset_index(), on=keys, suffixes=("", "_peer")
+    )
     lines = ["| Run | Ours | Peers | Threads | Cases | A call | Its worst case | With set-up | Its worst case |"]
     lines.append("|:--|:--|:--|" + "--:|" * 6)
     for (run, workload, variant, threads), group in pairs.groupby(["run", "workload", "variant", "threads"]):
