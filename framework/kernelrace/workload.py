@@ -4,7 +4,7 @@ import inspect
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from kernelrace.answers import parts
 from kernelrace.errors import InputError, unknown
 from kernelrace.fields import Derived, Field, Mark
 from kernelrace.pieces.cutting import Piece
-
-SetUp = TypeVar("SetUp", bound=Callable[..., Any])
 
 
 class Sample(NamedTuple):
@@ -76,7 +74,7 @@ class Workload:
         self.resolve()
 
     @classmethod
-    def on(
+    def on[SetUp: Callable[..., Any]](
         cls,
         target: str,
         *,

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from kernelrace import InputError, Results, fingerprints
 from kernelrace.errors import unknown
@@ -17,7 +17,6 @@ from kernelrace.provenance import Provenance
 from kernelrace.results import FAILURES, Row
 from kernelrace.uncertainty import Estimate
 
-Key = TypeVar("Key", bound=Hashable)
 # What tells the cells of one case apart, in the order in which it is called upon.
 CONTENDER = ("machine", "backend", "variant", "threads", "ranks", "setting", "cold", "device", "run", "id")
 _CONDITION = re.compile(r"\s*([^=!<>]+?)\s*(==|!=|<=|>=|=|<|>)\s*(.*)", re.DOTALL)
@@ -111,7 +110,7 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and value == value
 
 
-def grouped(cells: Iterable[Cell], key: Callable[[Cell], Key]) -> dict[Key, list[Cell]]:
+def grouped[Key: Hashable](cells: Iterable[Cell], key: Callable[[Cell], Key]) -> dict[Key, list[Cell]]:
     groups = defaultdict(list)
     for cell in cells:
         groups[key(cell)].append(cell)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from kernelrace import InputError, Report, View
 from kernelrace.errors import unknown
@@ -16,8 +16,9 @@ from kernelrace_reports.tables import TABLES
 if TYPE_CHECKING:
     from kernelrace_reports.figures.canvas import Panel
 
-T = TypeVar("T")
-Maker = Callable[[Sequence[Cell], Sequence[Cell], View], Iterable[T]]  # takes the cells to show, and all of them
+type Maker[T] = Callable[
+    [Sequence[Cell], Sequence[Cell], View], Iterable[T]
+]  # takes the cells to show, and all of them
 _NEEDS = {
     "scaling": "a cell that ran on several numbers of threads or ranks",
     "overtaking": "a numeric field that is swept",
@@ -62,7 +63,7 @@ class Document:
         where = self.report.settings.where
         return selected(self._cells, [*where, "tuning=*"]) if where else self._cells
 
-    def _made(self, makers: Mapping[str, Maker[T]], noun: str, view: View) -> list[T]:
+    def _made[T](self, makers: Mapping[str, Maker[T]], noun: str, view: View) -> list[T]:
         kind = view.kind or _USUAL
         try:
             if kind not in makers:
@@ -79,7 +80,7 @@ class Document:
             each.title = view.title if len(made) == 1 else f"{view.title}: {each.title}"
         return made
 
-    def _each(self, make: Maker[T], view: View) -> Iterator[T]:
+    def _each[T](self, make: Maker[T], view: View) -> Iterator[T]:
         """Workloads stand apart, having their own variants and units, unless the view arranges by them."""
         arranged = [*(view.rows or ()), *(view.columns or ())]
         require_names(self._cells, [*arranged, *filter(None, [view.x])])

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numba
 
@@ -10,16 +10,14 @@ from kernelrace import fingerprints
 from kernelrace.machine import cache_folder, can_write
 from kernelrace_backends.numba import ledger
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
-
 # Stated outright, since a helper would otherwise inherit them from whichever kernel called it first.
 _DEFAULTS = {"nogil": True, "error_model": "numpy", "fastmath": False, "_nrt": True}
 
 
 @overload
-def jit(function: Kernel, /) -> Kernel: ...
+def jit[Kernel: Callable[..., Any]](function: Kernel, /) -> Kernel: ...
 @overload
-def jit(**options: Any) -> Callable[[Kernel], Kernel]: ...
+def jit[Kernel: Callable[..., Any]](**options: Any) -> Callable[[Kernel], Kernel]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Compile a function. It releases the GIL, and `options` are those of `numba.njit`."""
     if function is None:
@@ -36,7 +34,7 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     return kernel
 
 
-def leaf(function: Kernel, **options: Any) -> Kernel:
+def leaf[Kernel: Callable[..., Any]](function: Kernel, **options: Any) -> Kernel:
     """A kernel that neither allocates nor returns an array.
 
     It keeps no reference counts. They are atomic, and in a short function cost more than its work.
@@ -44,12 +42,12 @@ def leaf(function: Kernel, **options: Any) -> Kernel:
     return jit(_nrt=False, **options)(function)
 
 
-def inline(function: Kernel) -> Kernel:
+def inline[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """A leaf that only kernels call, and that LLVM must inline, so that its vectors stay in registers."""
     hidden = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(**_DEFAULTS | hidden)(function)
 
 
-def summing(function: Kernel) -> Kernel:
+def summing[Kernel: Callable[..., Any]](function: Kernel) -> Kernel:
     """A leaf whose sums may be reordered and fused, as vectorising them needs. NaN and infinity keep their meaning."""
     return leaf(function, fastmath={"reassoc", "contract"})

@@ -8,10 +8,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
-from typing import Any, TypeVar
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+from typing import Any
 
 
 @functools.cache
@@ -20,7 +17,7 @@ def _pool(helpers: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(helpers, thread_name_prefix="kernelrace")
 
 
-def in_threads(function: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:
+def in_threads[Task, Result](function: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:
     """`[function(task) for task in tasks]` on at most `threads` threads, of which the caller's is one."""
     if threads == 1 or len(tasks) < 2:
         return [function(task) for task in tasks]

@@ -9,7 +9,7 @@ import math
 import queue
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from kernelrace.device import Device
 from kernelrace.errors import InputError
@@ -20,8 +20,6 @@ from kernelrace.race.parcels import pack
 from kernelrace.race.pool import Pool, Seat, opened, own_path
 from kernelrace.race.workers import Failed, outcome
 from kernelrace.workload import Workload
-
-T = TypeVar("T")
 
 
 def answer_apart(
@@ -43,7 +41,7 @@ def _answer(
         return job()
 
 
-def ask_here(limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
+def ask_here[T](limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
     """As a worker is asked."""
     replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=lambda: replies.put(outcome(pack((function, arguments)))), daemon=True).start()

@@ -9,14 +9,13 @@ import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 from kernelrace import machine
 from kernelrace.backend import Backend, Sanitizer, load_backend
 from kernelrace.race import janitor
 from kernelrace.race.workers import Failed, Worker
 
-T = TypeVar("T")
 START_LIMIT_S = 120.0  # for starting Python and probing a backend, which counts against no cell
 
 
@@ -103,13 +102,13 @@ class Pool:
         finally:
             threads.shutdown(wait=False)
 
-    def ask(self, seat: Seat, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
+    def ask[T](self, seat: Seat, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
         if seat not in self._workers:
             self._hire(seat)
             self._ask(seat, START_LIMIT_S, _open, seat)
         return self._ask(seat, limit_s, function, *arguments)
 
-    def _ask(self, seat: Seat, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
+    def _ask[T](self, seat: Seat, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
         try:
             return self._workers[seat].ask(limit_s, function, *arguments)
         except BaseException as error:

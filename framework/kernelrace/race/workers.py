@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -22,7 +22,6 @@ from kernelrace.race.janitor import kill_tree
 from kernelrace.race.parcels import pack
 from kernelrace.results import Status
 
-T = TypeVar("T")
 MEMORY_SHARE = 0.8  # of what was free when a task began. A worker that grows by more is stopped
 _WATCH_EVERY_S = 0.05  # in which a process can touch half a gigabyte or so
 _LAST_WORDS = 300  # characters of a dead worker's output that go into the reason
@@ -78,7 +77,7 @@ class Worker:
                 self._replies.put(pickle.load(stream))
         self._replies.put(None)
 
-    def ask(self, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
+    def ask[T](self, limit_s: float, function: Callable[..., T], *arguments: Any) -> T:
         """`function(*arguments)`, run in the worker. Raises Failed if it raises, dies or takes too much."""
         assert self._process.stdin
         with contextlib.suppress(OSError):  # a dead worker is reported below

@@ -1,6 +1,6 @@
 """The classic formats, made on the host from canonical CSR for every backend."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -42,10 +42,7 @@ class Hyb(NamedTuple):
     coo: Coo  # the rest
 
 
-Format = TypeVar("Format")
-
-
-def note_size(device: Device, made: Format, slots: int, entries: int) -> Format:
+def note_size[Format](device: Device, made: Format, slots: int, entries: int) -> Format:
     """Record a format's bytes, and its padding as slots for each entry."""
     size = sum(array.nbytes for array in leaves(made) if array is not None)
     device.note(format_bytes=size, padding=slots / entries if entries else 1.0)

@@ -54,7 +54,7 @@ class Index:
             _transpose(
                 rows.words[: len(rows.sizes)].view(np.int32), flip, self._panels[piece[0] // PANEL :].view(np.int32)
             )
-            return rows.slacks.max()
+            return float(rows.slacks.max())
 
         slack = max(in_threads(pack, ranges(len(train), -(-train.size // _VALUES_AT_ONCE), PANEL), threads))
         self._bounds = Bounds(metric, embedding.scale, slack, rounding, -(2.0**31) if embedding.integers else -np.inf)
