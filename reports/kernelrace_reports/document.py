@@ -16,9 +16,8 @@ from kernelrace_reports.tables import TABLES
 if TYPE_CHECKING:
     from kernelrace_reports.figures.canvas import Panel
 
-type Maker[T] = Callable[
-    [Sequence[Cell], Sequence[Cell], View], Iterable[T]
-]  # takes the cells to show, and all of them
+# A maker takes the cells to show, and all of them.
+type Maker[T] = Callable[[Sequence[Cell], Sequence[Cell], View], Iterable[T]]
 _NEEDS = {
     "scaling": "a cell that ran on several numbers of threads or ranks",
     "overtaking": "a numeric field that is swept",
