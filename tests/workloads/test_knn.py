@@ -239,10 +239,21 @@ def test_the_tree_and_many_copies(seed, dims, k, metric, whole):
 
 def test_a_filter_that_lets_too_much_through_gives_way_to_a_finer_one():
     rng = np.random.default_rng(0)
-    points = rng.normal(size=(2, 20))[np.arange(9000) % 7 % 2] + 1e-3 * rng.normal(size=(9000, 20))
+    points = rng.normal(size=(2, 20))[np.arange(9000) % 7 % 2] + 1e-5 * rng.normal(size=(9000, 20))
     job = auto.job(train=points[30:], queries=points[:30], k=2)
     assert job.case.disagreement(job.case.reference(), job()) is None
     assert list(job.run._indexes) == [embedding.INTEGERS, embedding.FLOATS]
+
+
+def test_columns_are_matched_by_name(write):
+    train = write("train.csv", "x,y,z\n1,2,3\n2,3,1\n3,1,2\n")
+    job = kr.prepare("knn", train=train, queries=write("queries.csv", "Y,z,x\n2,3,1\n"))
+    assert (job().index.tolist(), job().distance.tolist()) == ([[0]], [[0]])
+    assert job(queries=pd.DataFrame({"z": [2], "x": [3], "y": [1]})).index.tolist() == [[2]]
+    assert job(queries=pd.DataFrame({"a": [2], "b": [3], "c": [1]})).index.tolist() == [[1]]
+    assert type(job.case.train) is type(job.case.queries) is np.ndarray
+    with pytest.raises(kr.InputError, match="'y' where train has 'x'"):
+        job(queries=pd.DataFrame({"y": [2], "x": [1], "w": [3]}))
 
 
 def test_the_accuracy_is_of_the_cases_own_queries(write):

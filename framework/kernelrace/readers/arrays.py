@@ -21,16 +21,12 @@ def read_npy(path: Path) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(read_bytes(path)), allow_pickle=False)
 
 
-def read_rows(path: Path) -> NDArray[Any]:
-    file, selector = split_selector(path)
-    return parse_numbers(read_text(file), selector)[1]
-
-
 def read_array(path: Path) -> NDArray[Any]:
     """An array. A table of one column gives a flat one."""
     if extension(path) == ".npy":
         return read_npy(path)
-    numbers = read_rows(path)
+    file, selector = split_selector(path)
+    numbers = parse_numbers(read_text(file), selector)[1]
     return numbers[:, 0] if numbers.shape[1] == 1 else numbers
 
 

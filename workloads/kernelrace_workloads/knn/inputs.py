@@ -15,11 +15,11 @@ from kernelrace import Input, InputError
 from kernelrace.agreement import first_true
 from kernelrace.generators import ARRAYS, Float, integers, normal
 from kernelrace.inputs import as_numbers, require_finite
-from kernelrace.readers.arrays import read_npy, read_rows
-from kernelrace.readers.files import extension, read_bytes, split_selector
-from kernelrace.readers.tables import read_table
+from kernelrace.readers.arrays import read_npy
+from kernelrace.readers.files import extension, read_bytes, read_text, split_selector
+from kernelrace.readers.tables import parse_numbers, read_table
 from kernelrace_workloads.arrays import LARGEST, Floats
-from kernelrace_workloads.knn import ucr
+from kernelrace_workloads.knn import columns, ucr
 
 _VECS = {".fvecs": "<f4", ".ivecs": "<i4", ".bvecs": "u1"}
 _IDX_NAME = re.compile(r"[-._]idx\d*([-._][a-z]+\d*)?(\.(gz|bz2|xz|zst))?$|\.ubyte(\.gz)?$", re.IGNORECASE)
@@ -60,7 +60,11 @@ def _read_binary(path: Path) -> NDArray[Any] | None:
 def read_points(path: Path) -> NDArray[Any]:
     if (array := _read_binary(path)) is not None:
         return array
-    return ucr.read(path).series if ucr.is_ucr(path) else read_rows(path)
+    if ucr.is_ucr(path):
+        return ucr.read(path).series
+    file, selector = split_selector(path)
+    table, points = parse_numbers(read_text(file), selector)
+    return columns.named(points, (table.names[c] for c in table.number_columns() if table.has_header))
 
 
 def as_points(value: Any) -> Floats:
@@ -70,7 +74,8 @@ def as_points(value: Any) -> Floats:
         raise InputError(f"expected one point in each row, got shape {array.shape}")
     require_finite(array, LARGEST)
     dtype = next((kind for kind in (np.uint8, np.float32) if np.can_cast(array.dtype, kind)), np.float64)
-    return np.require(array.reshape(len(array), -1), dtype, ["C", "A", "W"])
+    points = np.require(array.reshape(len(array), -1), dtype, ["C", "A", "W"])
+    return columns.named(points, getattr(value, "columns", ()))
 
 
 def read_labels(path: Path) -> Any:

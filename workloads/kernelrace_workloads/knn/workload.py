@@ -11,7 +11,7 @@ import kernelrace as kr
 from kernelrace.agreement import differs, first_true, wrong_form
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats
-from kernelrace_workloads.knn import inputs, reference, samples, splitting, voting
+from kernelrace_workloads.knn import columns, inputs, reference, samples, splitting, voting
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 FULL_REFERENCE_OPERATIONS = 5e10  # about half a minute. Past it, a sample of the queries is solved
@@ -43,13 +43,14 @@ class Knn(kr.Workload):
         if self.labels is not None and len(self.labels) != len(self.train):
             raise kr.InputError(f"there are {len(self.labels):,} labels for {len(self.train):,} rows of train")
         self._admitted = False
+        self.train, self._columns = columns.unnamed(self.train)
         self.metric_code = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}[self.metric]
         self.ballots = None if self.labels is None else voting.ballots(self.labels)
         if self.metric == "cosine":
             self.train = _clear_of_underflow(self.train)
 
     def admit(self) -> None:
-        queries, dims = self.queries, self.train.shape[1]
+        queries, dims = columns.in_order(self.queries, self._columns), self.train.shape[1]
         if queries.shape == (dims, 1) and dims > 1:  # one query, given flat
             queries = queries.reshape(1, dims)
         if queries.shape[1] != dims:
