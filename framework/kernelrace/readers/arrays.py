@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kernelrace.errors import InputError
 from kernelrace.readers.files import extension, read_bytes, read_text, reading, split_selector
-from kernelrace.readers.tables import HEAD, parse_numbers
+from kernelrace.readers.tables import HEAD, Table, parse_numbers
 
 LONGEST_LINE = 1 << 24  # characters, in a pipe
 
@@ -21,12 +21,16 @@ def read_npy(path: Path) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(read_bytes(path)), allow_pickle=False)
 
 
+def read_rows(path: Path) -> tuple[Table, NDArray[Any]]:
+    file, selector = split_selector(path)
+    return parse_numbers(read_text(file), selector)
+
+
 def read_array(path: Path) -> NDArray[Any]:
     """An array. A table of one column gives a flat one."""
     if extension(path) == ".npy":
         return read_npy(path)
-    file, selector = split_selector(path)
-    numbers = parse_numbers(read_text(file), selector)[1]
+    numbers = read_rows(path)[1]
     return numbers[:, 0] if numbers.shape[1] == 1 else numbers
 
 
@@ -40,7 +44,7 @@ def read_column(path: Path) -> NDArray[Any]:
 
 def _column(content: str, selector: str | None, file: str) -> NDArray[Any]:
     table, numbers = parse_numbers(content, selector)
-    names = [table.names[column] for column in table.number_columns()]
+    names = table.number_names()
     if len(names) > 1 and (table.has_header or len(numbers) > 1):
         commas = " If the commas are decimal marks, write points." if names == ["0", "1"] else ""
         raise InputError(

@@ -47,6 +47,9 @@ class Table:
         """Columns that hold any number. Dates and labels are left out, but one bad cell never hides a column."""
         return [c for c, cells in enumerate(self.columns) if any(map(layout.looks_numeric, cells))]
 
+    def number_names(self) -> list[str]:
+        return [self.names[c] for c in self.number_columns()]
+
     def numbers(self) -> NDArray[np.float64]:
         """The columns of numbers, as rows by columns."""
         chosen = self.number_columns()

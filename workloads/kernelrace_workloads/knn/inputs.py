@@ -15,9 +15,9 @@ from kernelrace import Input, InputError
 from kernelrace.agreement import first_true
 from kernelrace.generators import ARRAYS, Float, integers, normal
 from kernelrace.inputs import as_numbers, require_finite
-from kernelrace.readers.arrays import read_npy
-from kernelrace.readers.files import extension, read_bytes, read_text, split_selector
-from kernelrace.readers.tables import parse_numbers, read_table
+from kernelrace.readers.arrays import read_npy, read_rows
+from kernelrace.readers.files import extension, read_bytes, split_selector
+from kernelrace.readers.tables import read_table
 from kernelrace_workloads.arrays import LARGEST, Floats
 from kernelrace_workloads.knn import columns, ucr
 
@@ -62,9 +62,8 @@ def read_points(path: Path) -> NDArray[Any]:
         return array
     if ucr.is_ucr(path):
         return ucr.read(path).series
-    file, selector = split_selector(path)
-    table, points = parse_numbers(read_text(file), selector)
-    return columns.named(points, (table.names[c] for c in table.number_columns() if table.has_header))
+    table, points = read_rows(path)
+    return columns.named(points, table.number_names()) if table.has_header else points
 
 
 def as_points(value: Any) -> Floats:
