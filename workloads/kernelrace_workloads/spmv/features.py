@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from kernelrace import Study
 from kernelrace_backends.numba.jit import jit
-from kernelrace_workloads.arrays import Ints
+from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.spmv.formats import hyb_width
 
 _ROWS = ("entries", "rows", "mean_gap", "mean_length", "length_deviation")
@@ -56,7 +56,10 @@ def of(matrix: csr_array) -> dict[str, float]:
         "surprises": surprises,
         "first_level_misses": near,
         "second_level_misses": far,
+        "underflows": _underflows(matrix.data, 16 * np.finfo(matrix.dtype).tiny),
     }
+    for name, positions in {"ell": longest, "hyb": width}.items():
+        found |= {f"{name}_left_by_{step}": positions * (rows % step) for step in _LENGTHS[:3:2]}
     for step in _LENGTHS:
         found |= {f"rows_from_{step}": counts @ (length >= step), f"left_by_{step}": counts @ (length % step)}
     found |= {f"entries_past_{step}": counts @ np.maximum(0, length - step) for step in (16, 256)}
@@ -65,6 +68,15 @@ def of(matrix: csr_array) -> dict[str, float]:
     for name, stored in {"csr": entries, "ell": slots, "hyb": rows * width + in_coo}.items():
         found |= {f"{name}_bytes_past_{mb}_mb": max(0, stored * (size + 4) - (mb << 20)) for mb in (1, 16)}
     return found
+
+
+@jit
+def _underflows(values: Floats, least: float) -> int:
+    """The values whose products are likely to be subnormal, which many processors take a hundred cycles over."""
+    count = 0
+    for place in range(len(values)):
+        count += (abs(values[place]) < least) & (values[place] != 0)
+    return count
 
 
 @jit
