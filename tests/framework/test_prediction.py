@@ -61,6 +61,19 @@ def test_every_method_beats_the_baseline_on_a_known_law(results):
     assert found.choices.lost.xs("costs", level="method").item() < 0.01
 
 
+def test_the_fastest_samples_see_through_a_busy_neighbour(results):
+    busy, rng = results.model_copy(deep=True), np.random.default_rng(0)
+    for row in busy.cells:
+        row.rounds = [[row.median_s * slowed] for slowed in (1, *rng.choice([1, 1.8], 4))]
+    usual, quiet = (
+        kr.evaluate(busy, holdout="m1*", fastest=each).errors["mean"].groupby("method").mean() for each in (False, True)
+    )
+    assert min(usual["costs"], usual["noise floor"]) > 0.1
+    assert quiet["costs"] < 0.05
+    advice = kr.predict(kr.train(busy, method="baseline", fastest=True), "spmv", matrix="gen:banded,rows=777")
+    assert "fastest sample" in advice.warnings[-1]
+
+
 def test_no_twin_of_a_held_out_case_is_trained_on(results, monkeypatch):
     seen = []
     monkeypatch.setattr(fitting, "METHODS", {"spy": lambda *given: seen.append(given[0]) or fitting.baseline(*given)})

@@ -25,22 +25,24 @@ def command(
     ] = None,
     holdout: Annotated[Names, typer.Option(metavar="A,B", help="evaluate: test on these cases only.")] = None,
     study: Annotated[bool, typer.Option("--study", help="Apply the filters of the published study.")] = False,
+    fastest: Annotated[bool, typer.Option("--fastest", help="Take each cell's fastest sample as its time.")] = False,
     plot: plots.Plot = None,
 ) -> None:
     """Learn times from results, see how well that works, or predict a case without running it."""
     verb, *rest = words
     misplaced = (verb != "train" and (out or method)) or (verb != "evaluate" and (holdout or plot))
+    misplaced = misplaced or (verb not in ("train", "evaluate") and (study or fastest))
     if not rest or misplaced or (verb == "train" and not out):
         raise InputError(f"usage: kernelrace predict {_USAGE}")
     if out:
-        model = train(*rest, method=method, study=study)
+        model = train(*rest, method=method, study=study, fastest=fastest)
         if earlier := set_aside(out):
             typer.echo(f"The earlier {out} is now {earlier}", err=True)
         model.save(out)
         rows = ([*_labels(each), each.method, "{:.2f} to {:.2f}".format(*each.interval)] for each in model.fitted)
         typer.echo(_table(["backend", "variant", "threads", "method", "true / predicted, 95%"], rows))
     elif verb == "evaluate":
-        found = evaluate(*rest, holdout=commas(holdout) or (), study=study)
+        found = evaluate(*rest, holdout=commas(holdout) or (), study=study, fastest=fastest)
         typer.echo(evaluation_tables(found))
         if plot:
             plots.save(found.draw, plot)

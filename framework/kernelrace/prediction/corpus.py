@@ -21,6 +21,7 @@ from kernelrace.workload import Study
 Array = NDArray[Any]
 FEWEST_FAMILIES = 15
 TWINS_WITHIN = 0.1  # the mean difference between the logarithms of their features
+_RESAMPLES = 200
 
 
 class Contender(NamedTuple):
@@ -39,7 +40,7 @@ class Series:
 
     cases: Array  # their rows in the corpus
     seconds: Array
-    noise: Array  # the standard error of each, as a share
+    noise: Array  # how far each is expected to lie from its true value, as a share
     published: list[int]  # the columns that the literature uses, of which the first is the work
 
 
@@ -65,8 +66,11 @@ class Corpus:
         return chosen
 
 
-def gather(sources: Sequence[Results | Location], study: bool = False) -> Corpus:
-    """With `study`, cells past the limits of the workload's published study are left out."""
+def gather(sources: Sequence[Results | Location], study: bool = False, fastest: bool = False) -> Corpus:
+    """With `study`, cells past the limits of the workload's published study are left out.
+
+    With `fastest`, a cell's time is its fastest sample, and not its median.
+    """
     runs = [source if isinstance(source, Results) else load(source) for source in sources]
     rows = [row for run in runs for row in run.cells if row.rounds and row.features and row.tuning != "trial"]
     if not rows:
@@ -87,16 +91,13 @@ def gather(sources: Sequence[Results | Location], study: bool = False) -> Corpus
     features = np.array([list(row.features.values()) for _, row in places.values()]).reshape(-1, len(names))
     logs = np.log1p(features)
     families = connected_components(cdist(logs, logs, "cityblock") < TWINS_WITHIN * len(names))[1]
-    series = {
-        contender: Series(
-            np.array([place for place, _ in group]),
-            np.array([row.median_s for _, row in group]),
-            np.array([np.std(np.log(row.round_medians), ddof=1) / len(row.rounds) ** 0.5 for _, row in group]),
-            [names.index(name) for name in declared.features.get(contender.variant, names) if name in names],
-        )
-        for contender, group in cells.items()
-        if len({families[place] for place, _ in group}) >= FEWEST_FAMILIES
-    }
+    series = {}
+    for contender, group in cells.items():
+        own = np.array([place for place, _ in group])
+        if len(set(families[own])) >= FEWEST_FAMILIES:
+            seconds, noise = np.transpose([_time_and_noise(row, fastest) for _, row in group])
+            published = [names.index(name) for name in declared.features.get(contender.variant, names) if name in names]
+            series[contender] = Series(own, seconds, noise, published)
     if not series:
         raise InputError(
             f"too few cases: a variant needs {FEWEST_FAMILIES} that are not near twins of each other,"
@@ -104,6 +105,14 @@ def gather(sources: Sequence[Results | Location], study: bool = False) -> Corpus
         )
     cases = [row.case for _, row in places.values()]
     return Corpus(workload, runs[0].provenance.machine, names, cases, features, families, series)
+
+
+def _time_and_noise(row: Row, fastest: bool) -> tuple[float, float]:
+    """The noise is found by resampling the rounds. On a shared machine they fall into clusters, and are not normal."""
+    summary: Any = np.min if fastest else np.median
+    rounds = np.array([summary(samples) for samples in row.rounds])
+    others = summary(np.random.default_rng(0).choice(rounds, (_RESAMPLES, len(rounds))), axis=1)
+    return summary(rounds), np.abs(summary(rounds) / others - 1).mean()
 
 
 def _contender(row: Row) -> Contender:

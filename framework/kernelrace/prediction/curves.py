@@ -15,27 +15,23 @@ class Stored(BaseModel):
 
 
 class Layer(Stored):
-    """`activation(inputs @ weights + biases)`. For `rbf` and `matern`, the kernel of each column of `weights`."""
+    """`activation(inputs @ weights + biases)`. For `rbf`, the kernel of each column of `weights`."""
 
-    activation: Literal["linear", "relu", "rbf", "matern"]
+    activation: Literal["linear", "relu", "rbf"]
     weights: list[list[float]]
     biases: list[float] = []
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array]:
         weights = np.array(self.weights)
-        return weights, np.array(self.biases) if self.activation in ("linear", "relu") else np.square(weights).sum(0)
+        return weights, np.square(weights).sum(0) if self.activation == "rbf" else np.array(self.biases)
 
     def __call__(self, inputs: Array) -> Array:
         weights, biases = self._arrays
-        if self.activation in ("linear", "relu"):
-            sums = inputs @ weights + biases
-            return sums if self.activation == "linear" else np.maximum(0, sums)
-        squares = np.maximum(0, np.square(inputs).sum(1, keepdims=True) - 2 * inputs @ weights + biases)
         if self.activation == "rbf":
-            return np.exp(-squares)
-        reach = np.sqrt(3 * squares)
-        return (1 + reach) * np.exp(-reach)
+            return np.exp(np.minimum(0, 2 * inputs @ weights - np.square(inputs).sum(1, keepdims=True) - biases))
+        sums = inputs @ weights + biases
+        return sums if self.activation == "linear" else np.maximum(0, sums)
 
 
 class Curve(Stored):

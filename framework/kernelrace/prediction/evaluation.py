@@ -58,14 +58,16 @@ class Evaluation:
             axes.remove()
 
 
-def evaluate(*results: Results | Location, holdout: str | Sequence[str] = (), study: bool = False) -> Evaluation:
+def evaluate(
+    *results: Results | Location, holdout: str | Sequence[str] = (), study: bool = False, fastest: bool = False
+) -> Evaluation:
     """By 5-fold cross-validation, or on the cases that `holdout` names. Their near twins are kept out of training."""
     import pandas as pd
 
     from kernelrace.prediction import corpus as corpora
     from kernelrace.prediction import fitting
 
-    corpus, frames = corpora.gather(results, study), []
+    corpus, frames = corpora.gather(results, study, fastest), []
     tests = [corpus.named([holdout] if isinstance(holdout, str) else holdout)] if holdout else fitting.folds(corpus)
     for contender, series in corpus.series.items():
         labels = contender._asdict() | {"variant": f"{contender.variant} {contender.setting}".strip()}
@@ -74,7 +76,6 @@ def evaluate(*results: Results | Location, holdout: str | Sequence[str] = (), st
             predicted = fitting.unseen(method, corpus, series, tests)
             own = {"method": method, "predicted_s": predicted, "error": np.abs(predicted / series.seconds - 1)}
             frames.append(pd.DataFrame(shared | own)[~np.isnan(predicted)])
-        # The mean size of a normal error is this share of its deviation.
-        noise = {"method": NOISE, "predicted_s": np.nan, "error": series.noise * np.sqrt(2 / np.pi)}
+        noise = {"method": NOISE, "predicted_s": np.nan, "error": series.noise}
         frames.append(pd.DataFrame(shared | noise)[~np.isnan(predicted)])
     return Evaluation(pd.concat(frames, ignore_index=True).drop(columns="setting"))

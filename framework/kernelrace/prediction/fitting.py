@@ -6,8 +6,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
@@ -18,7 +16,6 @@ from kernelrace.prediction.curves import Array, Curve, Layer
 
 FOLDS = 5
 _FEWEST_CASES = 8  # that must have a feature for it to get a cost, or one odd time would set that for all
-_MOST_POINTS = 1000  # of a Gaussian process, whose cost is cubic in them
 Method = Callable[[Array, Array, Array, list[int]], Curve]  # takes features, seconds, families and published columns
 
 
@@ -48,10 +45,17 @@ def _corrected(base: Curve, features: Array, seconds: Array, columns: list[int])
     return curve, (logs - means) * gains, np.log(seconds / base(features))
 
 
-def _kernel_sum(curve: Curve, kind: str, points: Array, stretch: float, weights: Array, bias: float) -> Curve:
+def _by_svr(base: Curve, features: Array, seconds: Array, families: Array, columns: list[int], most: float) -> Curve:
+    """`most` is the greatest C to try. Errors count by their size, so a disturbed time hardly bends the rest."""
+    curve, inputs, rest = _corrected(base, features, seconds, columns)
+    grid = {"C": [most / 10, most], "gamma": [0.1 / len(columns), 1 / len(columns)]}
+    search = GridSearchCV(SVR(epsilon=0.01), grid, scoring="neg_mean_absolute_error", cv=GroupKFold(3))
+    best = search.fit(inputs, rest, groups=families).best_estimator_
+    weights, stretch = np.zeros((len(inputs), 1)), best.gamma**0.5
+    weights[best.support_] = best.dual_coef_.T
     layers = [
-        {"activation": kind, "weights": (points * stretch).T.tolist()},
-        {"activation": "linear", "weights": weights.reshape(-1, 1).tolist(), "biases": [bias]},
+        Layer(activation="rbf", weights=(inputs * stretch).T.tolist()),
+        Layer(activation="linear", weights=weights.tolist(), biases=best.intercept_.tolist()),
     ]
     return Curve.model_validate(dict(curve) | {"gains": [gain * stretch for gain in curve.gains], "layers": layers})
 
@@ -61,13 +65,7 @@ def baseline(features: Array, seconds: Array, families: Array, published: list[i
 
 
 def svr(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
-    curve, inputs, rest = _corrected(_proportional(features, seconds, published[0]), features, seconds, published)
-    grid = {"C": [3, 30], "gamma": [0.1 / len(published), 1 / len(published)]}
-    search = GridSearchCV(SVR(epsilon=0.02), grid, scoring="neg_mean_absolute_error", cv=GroupKFold(3))
-    best = search.fit(inputs, rest, groups=families).best_estimator_
-    weights = np.zeros(len(inputs))
-    weights[best.support_] = best.dual_coef_[0]
-    return _kernel_sum(curve, "rbf", inputs, best.gamma**0.5, weights, best.intercept_[0])
+    return _by_svr(_proportional(features, seconds, published[0]), features, seconds, families, published, 30)
 
 
 def mlp(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
@@ -83,14 +81,8 @@ def mlp(features: Array, seconds: Array, families: Array, published: list[int]) 
 
 
 def costs(features: Array, seconds: Array, families: Array, published: list[int]) -> Curve:
-    """Ours: a cost for each unit of every feature, corrected by a Gaussian process."""
-    curve, inputs, rest = _corrected(_additive(features, seconds), features, seconds, list(range(features.shape[1])))
-    middle, step = float(np.median(rest)), -(-len(rest) // _MOST_POINTS)
-    reach = 5 * np.median(np.abs(rest - middle))  # a disturbed measurement must not bend its neighbours
-    kernel = ConstantKernel(0.01) * Matern(5.0, (1, 100), nu=1.5) + WhiteKernel(0.001, (1e-6, 1))
-    process = GaussianProcessRegressor(kernel).fit(inputs[::step], np.clip(rest - middle, -reach, reach)[::step])
-    height, shape = process.kernel_.k1.k1.constant_value, process.kernel_.k1.k2
-    return _kernel_sum(curve, "matern", inputs[::step], 1 / shape.length_scale, height * process.alpha_, middle)
+    """Ours: a cost for each unit of every feature, which leaves little for an SVR to correct."""
+    return _by_svr(_additive(features, seconds), features, seconds, families, list(range(features.shape[1])), 1)
 
 
 METHODS: dict[str, Method] = {"baseline": baseline, "svr": svr, "mlp": mlp, "costs": costs}

@@ -61,6 +61,7 @@ class Model(Stored):
     workload: str
     machine: dict[str, provenance.Scalar]
     features: list[str]
+    fastest: bool = False  # whether it learned each cell's fastest sample, and not its median
     fitted: list[Fitted]
 
     @model_validator(mode="after")
@@ -89,6 +90,8 @@ class Model(Stored):
         here, there = ((machine.get("cpu"), machine.get("cores")) for machine in (provenance.machine(), self.machine))
         if here != there:
             warnings.append("The model is of another machine: {}, {} cores.".format(*there))
+        if self.fastest:
+            warnings.append("These are times with nothing else running: the model learned each cell's fastest sample.")
         return Advice(expected, warnings)
 
     def _expected(self, features: Any) -> Iterator[Expected]:
@@ -101,14 +104,14 @@ class Model(Stored):
             )
 
 
-def train(*results: Results | Location, method: str | None = None, study: bool = False) -> Model:
+def train(*results: Results | Location, method: str | None = None, study: bool = False, fastest: bool = False) -> Model:
     """For each variant, backend and thread count: `method`, or else the one with the least cross-validated error."""
     from kernelrace.prediction import corpus as corpora
     from kernelrace.prediction import fitting
 
     if method and method not in fitting.METHODS:
         raise unknown("method", method, fitting.METHODS)
-    corpus, fitted = corpora.gather(results, study), []
+    corpus, fitted = corpora.gather(results, study, fastest), []
     for contender, series in corpus.series.items():
         tried = [method] if method else fitting.METHODS
         ratios = {name: series.seconds / fitting.unseen(name, corpus, series, fitting.folds(corpus)) for name in tried}
@@ -117,7 +120,9 @@ def train(*results: Results | Location, method: str | None = None, study: bool =
         curve = fitting.fit(best, corpus, series, np.ones(len(seen), bool))
         ranges = {"interval": (min(low, 1), max(high, 1)), "least": seen.min(0).tolist(), "most": seen.max(0).tolist()}
         fitted.append(Fitted(**contender._asdict(), method=best, curve=curve, **ranges))
-    return Model(workload=corpus.workload, machine=corpus.machine, features=corpus.names, fitted=fitted)
+    return Model(
+        workload=corpus.workload, machine=corpus.machine, features=corpus.names, fastest=fastest, fitted=fitted
+    )
 
 
 def load_model(path: Location) -> Model:
