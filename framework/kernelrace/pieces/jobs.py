@@ -17,7 +17,7 @@ from kernelrace.workload import Workload
 Memory = Annotated[ByteSize, Field(gt=0)]
 HandOut = Literal["dynamic", "static"]
 INPUT_SHARE = 1 / 4  # of the memory. Converted inputs, working space and the answer take the rest
-PIECES_A_RANK = 8  # so that a rank that gets slow ones does not keep the others waiting
+PIECES_A_RANK = 16  # so that a rank that gets slow ones does not keep the others waiting
 
 
 class Spread(NamedTuple):
@@ -56,7 +56,7 @@ class SplitJob:
         self.case, self.device, self._spread, self._team = case, device, spread, None
         self._here = PieceRunner(case, implementation, device, knobs, keep=False)
         if spread.ranks > 1:
-            from kernelrace.pieces.ranks import Team
+            from kernelrace.pieces.team import Team
 
             fits = not spread._replace(ranks=1).splits(case, device)
             self._team = Team(spread.ranks, case, implementation, device, knobs, keep=fits)

@@ -57,11 +57,15 @@ def under_launcher(command: Callable[[], None]) -> None:
             _announced(0)
 
 
-def _announced(ranks: int | None) -> int:
-    """MPI's own waiting spins, which would slow whatever is being timed."""
-    meeting = world.Ibarrier()
+def meet(team: Any) -> None:
+    """MPI's own barrier spins, which would slow whatever is being timed."""
+    meeting, start = team.Ibarrier(), time.perf_counter()
     while not meeting.Test():
-        time.sleep(0.005)
+        time.sleep(min(0.005, (time.perf_counter() - start) / 10))
+
+
+def _announced(ranks: int | None) -> int:
+    meet(world)
     return world.bcast(ranks)
 
 

@@ -92,14 +92,18 @@ def strung(
     of: Literal["words", "random", "phrases"],
     count: PositiveInt,
     binary: Share = 0,
+    filled: Share = 1,
 ) -> bytes:
-    """The patterns that `gen:OF,count=...` gives, strung together in random order, which keeps a scan deep."""
+    """The patterns that `gen:OF,count=...` gives, strung together in random order, which keeps a scan deep.
+
+    Past the `filled` share of the text, there are only zeros.
+    """
     require_memory(2 * size, f"a text of {size:,} bytes")
     settings = {"count": count} | ({"binary": binary} if binary else {})
     patterns, text = np.array(Generated(of, settings).make(PATTERNS, "patterns"), dtype=object), bytearray()
-    while len(text) < size:
+    while len(text) < filled * size:
         text += b"".join(rng.choice(patterns, min(size, 1 << 18)))
-    return bytes(text[:size])
+    return bytes(text[: int(filled * size)].ljust(size, b"\0"))
 
 
 PATTERNS: Generators = {"words": words, "random": random_patterns, "phrases": phrases}
