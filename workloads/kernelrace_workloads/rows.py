@@ -53,11 +53,11 @@ def first_difference(expected: Record, actual: Record) -> str | None:
         return None
     row = first_true(unequal)[0] if unequal.any() else shared
     return (
-        f"row {row}: expected {_row(expected, row)}, got {_row(actual, row)}"
+        f"row {row}: expected {shown(expected, row)}, got {shown(actual, row)}"
         f" (expected {counts[0]:,} rows, got {counts[1]:,})"
     )
 
 
-def _row(answer: Record, row: int) -> str:
+def shown(answer: Record, row: int) -> str:
     cells = [f"{name}={column[row]}" for name, column in vars(answer).items() if row < len(column)]
     return " ".join(cells) or "no more rows"

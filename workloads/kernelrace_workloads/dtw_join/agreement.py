@@ -14,6 +14,7 @@ from kernelrace import Record
 from kernelrace.agreement import differs, first_true
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.dtw_join import reference
+from kernelrace_workloads.rows import shown
 
 if TYPE_CHECKING:
     from kernelrace_workloads.dtw_join.workload import DtwJoin
@@ -45,7 +46,7 @@ def disagreement(case: DtwJoin, solved: Ints, right: Record, actual: Record) -> 
 
 
 def _pair(answer: Record, row: int) -> str:
-    return f"row {row} ({' '.join(f'{name}={column[row]}' for name, column in vars(answer).items())})"
+    return f"row {row} ({shown(answer, row)})"
 
 
 def _invalid_pair(case: DtwJoin, query: Ints, actual: Record) -> str | None:

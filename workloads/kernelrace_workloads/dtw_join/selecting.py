@@ -7,6 +7,7 @@ import numpy as np
 
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.dtw_join.workload import DtwJoin
+from kernelrace_workloads.nearest.lists import top_rows
 
 
 class Pairs(NamedTuple):
@@ -33,6 +34,4 @@ def select(case: DtwJoin, pieces: Sequence[Pairs]) -> Pairs:
     pairs = pairs if within.all() else pairs.where(np.flatnonzero(within))
     if not case.top or len(pairs.query) <= case.top:
         return pairs
-    order = np.lexsort((pairs.start, pairs.distance, pairs.query))
-    queries = pairs.query[order]
-    return pairs.where(order[np.arange(len(order)) - np.searchsorted(queries, queries) < case.top])
+    return pairs.where(top_rows(*pairs, case.top))

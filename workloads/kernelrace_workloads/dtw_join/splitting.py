@@ -9,6 +9,7 @@ import numpy as np
 
 from kernelrace import Piece, Record, Window, cuts, joined, sliding, windows
 from kernelrace_workloads.arrays import Floats
+from kernelrace_workloads.nearest.lists import top_rows
 
 if TYPE_CHECKING:
     from kernelrace_workloads.dtw_join.workload import DtwJoin
@@ -53,5 +54,4 @@ def _rows(pairs: Record, chosen: object) -> Record:
 
 def _nearest(pairs: Record, top: int) -> Record:
     pairs = _rows(pairs, np.unique(np.column_stack([pairs.a_start, pairs.b_start]), return_index=True, axis=0)[1])
-    order = np.lexsort((pairs.distance, pairs.a_start))
-    return _rows(pairs, np.sort(order[np.arange(len(order)) - np.searchsorted(pairs.a_start, pairs.a_start) < top]))
+    return _rows(pairs, np.sort(top_rows(pairs.a_start, pairs.b_start, pairs.distance, top)))

@@ -58,10 +58,10 @@ def _distance(p: Floats, q: Floats, manhattan: bool, cosine: bool) -> float:
 
 def is_exact(query: Floats, first: Floats, second: Floats, metric: str) -> bool:
     """Whether the query's distances to two points compare in the same way however they are summed."""
-    points = np.array([query, first, second])
+    points = np.array([query, first, second], np.float64)
     if not (np.array_equal(points, np.round(points)) and len(query) * np.abs(points).max() ** 2 < 2**48):
         return False
-    return metric != "cosine" or not (points[1:] @ query).any()
+    return metric != "cosine" or not (points[1:] @ points[0]).any()
 
 
 def votes(labels: NDArray[Any], index: Ints) -> NDArray[Any]:

@@ -6,9 +6,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from kernelrace import Piece, Record, cuts
+from kernelrace_workloads.nearest import lists
 
 if TYPE_CHECKING:
     from kernelrace_workloads.knn.workload import Knn
@@ -29,10 +28,7 @@ def split(case: Knn, parts: int, room: float) -> Iterator[Piece]:
 def merge(k: int, answers: Iterable[tuple[tuple[int, int], Record]]) -> Iterator[Record]:
     best: dict[int, Record] = {}
     for (first, offset), found in answers:
-        index, distance = found.index + offset, found.distance
-        if first in best:
-            index, distance = np.hstack([best[first].index, index]), np.hstack([best[first].distance, distance])
-            nearest = np.argsort(distance, axis=1, kind="stable")[:, :k]
-            index, distance = np.take_along_axis(index, nearest, 1), np.take_along_axis(distance, nearest, 1)
-        best[first] = Record(index=index, distance=distance)
+        new = Record(index=found.index + offset, distance=found.distance)
+        old = best.get(first)
+        best[first] = lists.merged([old.index, new.index], [old.distance, new.distance], k) if old else new
     yield from best.values()

@@ -8,6 +8,7 @@ from kernelrace import Device, Record
 from kernelrace_backends.numba.threads import in_threads, ranges
 from kernelrace_workloads.arrays import Floats, Ints
 from kernelrace_workloads.knn.on_numba.tile import PANEL, TILE
+from kernelrace_workloads.nearest import lists
 
 # Takes a slice's first and last rows and some queries. Fills their distances, and indices that count from the first.
 Search = Callable[[int, int, Floats, Floats, Ints], object]
@@ -27,6 +28,4 @@ def share(search: Search, points: int, queries: Floats, k: int, device: Device, 
     in_threads(lambda task: search(*parts[task[0]], queries[task[1]], distance[task], index[task]), tasks, threads)
     if len(parts) == 1:
         return Record(index=index[0], distance=distance[0])
-    distance, index = np.hstack(distance), np.hstack(index + np.array(parts)[:, :1, None])
-    best = np.argsort(distance, axis=1, kind="stable")[:, :k]
-    return Record(index=np.take_along_axis(index, best, 1), distance=np.take_along_axis(distance, best, 1))
+    return lists.merged(index + np.array(parts)[:, :1, None], distance, k)
