@@ -5,9 +5,12 @@ import tarfile
 import numpy as np
 import pytest
 import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import kernelrace as kr
+from kernelrace_workloads.spmv import matrix_market, plain_entries
 from kernelrace_workloads.spmv.workload import Spmv
 
 CLEAN = "%%MatrixMarket matrix coordinate real general\n% note\n2 3 2\n1 1 1.5\n2 3 -2\n"
@@ -81,11 +84,44 @@ def test_a_vector_from_matrix_market(write):
         ("2 3 2", "2 3", "3 sizes"),
         ("2 3 2", "99999999999 3 2", "past the limit"),
         ("%%MatrixMarket", "", "does not start"),
+        ("\n", "\r", "CR alone"),
     ],
 )
 def test_damage_is_named(write, old, new, message):
     with pytest.raises(kr.InputError, match=f"a.mtx.*{message}"):
         read(write("a.mtx", CLEAN.replace(old, new)))
+
+
+BODIES = {
+    "real": "1 1 -1.5e+01\r\n 2  1\t.25 \n\n3 2 7\n",
+    "integer": "1 1 -15\n2 1 25\n3 2 7\n",
+    "pattern": "1 1\n2 1 \n3 2\n",
+}
+
+
+@pytest.mark.parametrize("field", BODIES)
+def test_what_programs_write_takes_the_fast_reader(field):
+    assert plain_entries.are_plain(b"\n" + BODIES[field].encode(), 1, field)
+
+
+@pytest.mark.parametrize("field", BODIES)
+@settings(max_examples=12 * settings().max_examples)
+@given(
+    st.sampled_from(["general", "symmetric", "skew-symmetric", "hermitian"]),
+    st.lists(st.tuples(st.integers(0, 32), st.integers(0, 2), st.text("01 .,-+eD\r\n\0", max_size=2)), max_size=2),
+)
+def test_the_fast_reader_agrees_with_the_strict_one(monkeypatch, field, symmetry, edits):
+    body, outcomes = BODIES[field], []
+    for at, length, scrap in edits:
+        body = body[: at % len(body)] + scrap + body[at % len(body) + length :]
+    for fewest in (0, 9):
+        monkeypatch.setattr(matrix_market, "SCIPY_FROM", fewest)
+        try:
+            matrix = matrix_market.parse(f"%%MatrixMarket matrix coordinate {field} {symmetry}\n3 3 3\n{body}".encode())
+            outcomes.append(matrix.toarray().tolist())
+        except kr.InputError as error:
+            outcomes.append(str(error))
+    assert outcomes[0] == outcomes[1]
 
 
 @pytest.mark.parametrize("name", ["a.mtx.gz", "a.mat", "a.npz", "a.tar.gz", "a.npy"])

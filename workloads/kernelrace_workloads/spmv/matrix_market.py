@@ -1,41 +1,58 @@
 """Matrix Market files, read strictly.
 
 SciPy's reader takes the part of a number that it understands, so that 1,5 becomes 1 and 1.5D+01 becomes 1.5.
-NumPy's `loadtxt` takes all of a number or refuses it.
+It is therefore trusted only with entries that are plainly written. NumPy's slower `loadtxt`, which takes all of a
+number or refuses it, reads the rest.
 """
 
 import codecs
+import contextlib
 import io
 import re
 import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.io
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from kernelrace import InputError
 from kernelrace_workloads.spmv.limits import require_size
+from kernelrace_workloads.spmv.plain_entries import are_plain
 
 _BANNER = re.compile(rb"\s*%%?MatrixMarket[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t\r]*\n", re.IGNORECASE)
 _SIZES = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+([^\n]*)\n?")
 _FORTRAN_EXPONENT = bytes.maketrans(b"dD", b"eE")
 _MIRROR_SIGN = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
+SCIPY_FROM = 20_000  # entries. With fewer, it does not repay loading the check
 
 
 class _Header(NamedTuple):
     vector: bool
     dense: bool
-    pattern: bool
+    field: str
     sign: int  # of an entry's mirror image; 0 where there is none
     shape: tuple[int, int]
     entries: int
     end: int
 
+    @property
+    def pattern(self) -> bool:
+        return self.field == "pattern"
+
 
 def parse(content: bytes) -> coo_array:
     content = content.removeprefix(codecs.BOM_UTF8)
     header = _header(content)
+    large = header.entries >= SCIPY_FROM and not (header.dense or header.vector)
+    if large and are_plain(content, header.end, header.field):
+        with contextlib.suppress(ValueError, OverflowError):  # what is wrong is named below
+            return scipy.io.mmread(io.BytesIO(content), spmatrix=False)
+    return _parse_strictly(content, header)
+
+
+def _parse_strictly(content: bytes, header: _Header) -> coo_array:
     body = _body(content, header)
     if len(body) != header.entries:
         raise InputError(f"the header promises {header.entries:,} entries, and the file has {len(body):,}")
@@ -62,6 +79,8 @@ def parse(content: bytes) -> coo_array:
 
 def _header(content: bytes) -> _Header:
     banner = _BANNER.match(content)
+    if not banner and b"\r" in content[:80].partition(b"\n")[0].rstrip():
+        raise InputError("its lines end in CR alone. Save the file with LF or CRLF line ends")
     if not banner:
         raise InputError("it does not start with a line like %%MatrixMarket matrix coordinate real general")
     words = kind, layout, field, symmetry = [word.decode("latin-1").lower() for word in banner.groups()]
@@ -90,7 +109,7 @@ def _header(content: bytes) -> _Header:
     stored = rows * (rows + sign) // 2 if sign else rows * columns
     entries = stored if dense else int(sizes[-1])
     require_size(rows, columns, entries)
-    return _Header(vector, dense, field == "pattern", sign, (rows, columns), entries, line.end())
+    return _Header(vector, dense, field, sign, (rows, columns), entries, line.end())
 
 
 def _body(content: bytes, header: _Header) -> NDArray[Any]:
