@@ -27,6 +27,7 @@ def test_agreeing(expected, actual):
         ([1e-30, 2e-30], [0.0, 0.0], "answer[0]"),
         ([1e30, 1.0, 1.0], [1e30, 1.0, 2.0], "answer[2]"),
         ([1e30, 1.0], [1e30, 2.0], "answer[1]"),
+        (1.0, 1 + 1e-10, "answer: expected 1.0"),
         ([np.inf], [1e308], "answer[0]"),
         ([1.0], [np.nan], "answer[0]"),
         ([[1, 2]], [[1, 3]], "answer[0, 1]: expected 2, got 3"),

@@ -54,6 +54,7 @@ def rows():
     variant("one-element", lambda y, *_: np.where(np.arange(50) == 7, y + 1e-8, y))
     variant("float32", lambda y, *_: y.astype(np.float32))
     variant("first-call-only", lambda y, call, *_: y + bool(call))
+    variant("later-calls-only", lambda y, call, *_: y + (not call))
     variant("goes-stale", lambda y, call, *_: y + (call > 5))
     variant("remembers", lambda y, call, case, *_: case.x * case.weights)
     variant("unwritten", lambda y, call, case, device, x: device.empty(50))
@@ -80,6 +81,7 @@ def rows():
         ("one-element", "mismatch", "answer[7]: expected"),
         ("float32", "mismatch", "answer["),
         ("first-call-only", "mismatch", "with other x"),
+        ("later-calls-only", "mismatch", "answer[0]"),
         ("goes-stale", "mismatch", "after timing"),
         ("remembers", "mismatch", "with other x"),
         ("unwritten", "mismatch", "got nan"),

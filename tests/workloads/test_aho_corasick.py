@@ -152,6 +152,15 @@ def test_wrong_answers_are_named(start, pattern, message):
     assert message in case.disagreement(case.reference(), case.finish(kr.Record(start=start, pattern=pattern)))
 
 
+def test_a_wrong_pattern_or_a_fractional_start_is_refused():
+    case = AhoCorasick(patterns=["a", "b"], text=b"a")
+    assert "got start=0 pattern=1" in case.disagreement(
+        case.reference(), case.finish(kr.Record(start=[0], pattern=[1]))
+    )
+    with pytest.raises(TypeError):
+        case.finish(kr.Record(start=[0.5], pattern=[0]))
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

@@ -37,6 +37,7 @@ RAW = {"normalize": False}
         pytest.param([0, 0, 1], [0.3, 0.3, 0.1 + 0.2], {}, 0, 0, id="almost-constant"),
         pytest.param([0, 0, 1, 0, 0, 0], [0, 0, 0, 1, 0, 0], {**RAW, "constraint": "itakura"}, 0, 0, id="itakura"),
         pytest.param([5], [1, 4, 6], RAW, 1, 1, id="one-point"),
+        pytest.param([5], [1, 4, 9], {**RAW, "threshold": 1}, 1, 1, id="one-corner"),
     ],
 )
 def test_known_answers(solve, a, b, fields, b_start, squared):
@@ -230,6 +231,35 @@ def test_wrong_answers_are_named():
     assert "twice" in verdict(within, [0, 0, 3])
     assert "past the threshold" in verdict(within, [0, 1, 3])
     assert "overlaps" in verdict(DtwJoin(a=[0, 1, 2, 3], length=2, step=9), [1])
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("a_start", 1, "not one of the queries"),
+        ("length", 1, "not one of the queries"),
+        ("b_start", -1, "not a window"),
+    ],
+)
+def test_a_wrong_pair_is_named(column, value, message):
+    case = DtwJoin(a=[0, 0], b=[1, 1, 1], length=2, **RAW)
+    assert message in case.disagreement(
+        case.reference(), kr.Record(**vars(case.reference()) | {column: np.array([value])})
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "b_start"),
+    [
+        ({"a": [0, 0], "b": [1, -1, -1], **RAW}, [1]),  # an exact tie between windows that differ
+        ({"a": [3, 3], "b": [5, 5, 7, 7]}, [2]),  # and between flat ones
+        ({"a": [0.1, 0.2], "b": [0.1, 0.2, 9], "threshold": 0, **RAW}, []),  # the query itself
+        ({"a": [0.1, 0.2], "b": [0.3, 0.3, 0.3 + 1e-12], **RAW}, [1]),  # further by more than rounding
+    ],
+)
+def test_a_wrong_window_is_not_excused_as_rounding(fields, b_start):
+    case = DtwJoin(length=2, **fields)
+    assert "(expected [0], got" in verdict(case, np.array(b_start, int))
 
 
 def test_only_rounding_may_decide_a_tie():

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import kernelrace as kr
 from kernelrace_workloads.knn import workload
-from kernelrace_workloads.knn.on_numba import choosing, embedding
+from kernelrace_workloads.knn.on_numba import choosing, embedding, filtered, tree
 from kernelrace_workloads.knn.workload import Knn
 from kernelrace_workloads.nearest import on_gpu
 from support import Variant, every_variant, kernelrace
@@ -102,6 +102,11 @@ def test_coordinates_of_very_different_sizes(solve, metric):
     assert solve(train=points[:400], queries=points[390:], k=2, metric=metric).index[-1, 0] in (7, 100)
 
 
+def test_queries_far_from_every_point(solve):
+    rng = np.random.default_rng(0)
+    assert solve(train=rng.normal(size=(300, 3)), queries=1e8 * rng.normal(size=(20, 3)), k=3).distance.min() > 1e6
+
+
 def test_work_split_between_threads_and_batches(solve, monkeypatch):
     monkeypatch.setattr(on_gpu, "MATRIX_CELLS", 100_000)
     train = np.random.default_rng(0).normal(size=(500 if solve.backend == "python" else 9_001, 33))
@@ -133,9 +138,23 @@ def test_wrong_answers_are_named():
     assert verdict(case, [0, 1, 2], [1, 1, 3 + 1e-12]).startswith("distance[0, 2]")
 
 
+def test_a_wrong_neighbour_or_label_is_not_excused_as_rounding():
+    assert verdict(Knn(train=[[0.1], [0.1 + 1e-14]], queries=[[0]]), [1]).startswith("index[0, 0]")
+    case = Knn(train=[[1], [2]], labels=["a", "b"], queries=[[0]])
+    answer = kr.Record(**vars(case.reference()) | {"label": np.array(["b"])})
+    assert case.disagreement(case.reference(), answer).startswith("label[0]")
+    peers = Knn(train=[[1], [1.0001]], queries=[[0]]).replaced(held_to="float32")
+    assert verdict(peers, [1]).startswith("index[0, 0]")
+
+
 def test_only_rounding_may_decide_a_tie():
     assert verdict(Knn(train=[[0.1, 0.2, 0.3], [0.3, 0.2, 0.1]], queries=[[0, 0, 0]], k=2), [1, 0]) is None
     assert verdict(Knn(train=[[0.1, 0.7]] * 2, queries=[[0, 0]]), [1])
+
+
+def test_a_tie_among_images_of_bytes_binds():
+    images = np.full((2, 784), 200, np.uint8) + np.eye(2, 784, dtype=np.uint8)
+    assert verdict(Knn(train=images, queries=np.zeros((1, 784), np.uint8)), [1]).startswith("index[0, 0]")
 
 
 def test_a_sampled_check_still_recomputes_every_distance(monkeypatch):
@@ -145,6 +164,13 @@ def test_a_sampled_check_still_recomputes_every_distance(monkeypatch):
     assert case.disagreement(sample, answer) is None
     answer.distance[np.setdiff1d(np.arange(50), sample.queries)[0]] *= 1.000001
     assert case.disagreement(sample, answer)
+
+
+def test_a_sampled_check_wants_every_row_in_order():
+    case = Knn(train=[[1], [2]], queries=[[0], [0]], k=2)
+    sample = kr.Sample([0], case.with_values({"queries": [[0]]}).reference())
+    answer = case.finish(kr.Record(index=[[0, 1], [1, 0]], distance=[[1, 2], [2, 1]]))
+    assert case.disagreement(sample, answer).startswith("distance[1, 0]")
 
 
 POINTS = [[1, 2], [3, 4]]
@@ -235,6 +261,27 @@ def test_the_tree_and_many_copies(seed, dims, k, metric, whole):
     rng = np.random.default_rng(seed)
     points = rng.integers(0, rng.choice([1, 3, 40]), (3000, dims)) if whole else rng.lognormal(0, 9, (3000, dims))
     auto(train=points[20:], queries=points[:30], k=k, metric=metric, threads=3)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("kind", [embedding.INTEGERS, embedding.FLOATS])
+@pytest.mark.parametrize("spread", [1, 1e-2, 1e-4, 1e-7])
+@pytest.mark.parametrize("dims", [1, 2])
+def test_no_filter_loses_a_neighbour_to_its_own_rounding(metric, kind, spread, dims):
+    """Clusters are about as wide as what rounding moves a point by, and the filter may not give up."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(9, dims))[rng.integers(0, 9, 4000)] + spread * rng.normal(size=(4000, dims))
+    case = Knn(train=points[:3000], queries=points[3000:], k=2, metric=metric)
+    index = filtered.Index(case.train, embedding.fit(case.train, case.metric_code, kind), 1)
+    found = kr.Record(distance=np.empty((1000, 2)), index=np.empty((1000, 2), np.int64))
+    assert index.search(0, 3000, case.queries, found.distance, found.index, share=1)
+    assert case.disagreement(case.reference(), case.finish(found)) is None
+
+
+def test_the_tree_looks_across_a_cut_for_a_tie():
+    distance, index = np.empty((1, 1)), np.empty((1, 1), np.int64)
+    tree.search(tree.build(np.array([[2.0], [0], [4]] * 9)), workload.EUCLIDEAN, np.ones((1, 1)), distance, index)
+    assert (index.item(), distance.item()) == (0, 1)
 
 
 def test_a_filter_that_lets_too_much_through_gives_way_to_a_finer_one():

@@ -93,6 +93,11 @@ def test_a_small_row_is_not_judged_by_a_large_one(wrong):
     assert case.disagreement(case.reference(), np.array(wrong)).startswith("y")
 
 
+def test_a_tiny_row_is_judged_by_its_own_size():
+    case = Spmv(matrix=[[1e-290]], x=[1])
+    assert case.disagreement(case.reference(), np.zeros(1)).startswith("y[0]")
+
+
 def test_the_worst_case_bound_is_only_for_sums_that_need_it():
     drifting = Spmv(matrix=np.full((1, 10**6), 0.1), x=np.ones(10**6), dtype="float32")
     assert drifting.disagreement(drifting.reference(), np.cumsum(drifting.matrix.data)[-1:]) is None
