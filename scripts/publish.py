@@ -5,6 +5,7 @@ Each results file gets a page of the tables and figures that its suite declares.
 
 import re
 import shutil
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,12 @@ from kernelrace.cli.predict import evaluation_tables
 ROOT = Path(__file__).resolve().parents[1]
 PAGES, SUFFIX = ROOT / "docs" / "results", ".json.xz"
 OURS = ("numba", "cuda")
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
+    """The first `labels` columns are text, and the rest figures."""
+    rule = [":--"] * labels + ["--:"] * (len(header) - labels)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
 
 def page(name: str, results: kr.Results) -> str:
@@ -46,8 +53,7 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
     pairs = frame[ours & frame.variant.isin(("auto", "tiled", "brute"))].merge(
         peers.reset_index(), on=keys, suffixes=("", "_peer")
     )
-    lines = ["| Run | Ours | Peers | Threads | Cases | A call | Its worst case | With set-up | Its worst case |"]
-    lines.append("|:--|:--|:--|" + "--:|" * 6)
+    lines = []
     for (run, workload, variant, threads), group in pairs.groupby(["run", "workload", "variant", "threads"]):
         ratios = [group[f"{time}_peer"] / group[time] for time in ("median_s", "whole_s")]
         cells = [
@@ -56,8 +62,9 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
             ", ".join(sorted(set().union(*group.backend_peer))),
         ]
         cells += [str(threads), str(len(group)), *(f"{of(each):.3g}\u00d7" for each in ratios for of in (gmean, min))]
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+        lines.append(cells)
+    header = ["Run", "Ours", "Peers", "Threads", "Cases", "A call", "Its worst case", "With set-up", "Its worst case"]
+    return markdown(header, lines, labels=3)
 
 
 def fill(path: Path, table: str) -> None:

@@ -9,6 +9,8 @@ import psutil
 
 from kernelrace.errors import Unsupported
 
+# For the processes that are ours. At Python's default, searching for garbage takes a fifth of loading Numba.
+GC_THRESHOLD = 50_000
 _ALWAYS_FITS = 1 << 26  # asking the system for its free memory costs more than allocating this much
 _CGROUP = Path("/sys/fs/cgroup")
 

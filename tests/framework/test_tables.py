@@ -1,10 +1,14 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from xopen import xopen
 
 from kernelrace import InputError
+from kernelrace.readers import tables
 from kernelrace.readers.arrays import read_array, read_column
 from kernelrace.readers.files import reading
 
@@ -82,6 +86,37 @@ def test_whatever_pandas_writes(tmp_path, seed, layout, header, named, width):
     frame = pd.DataFrame(values, columns=list("vwxyz")[:width] if named else None)
     frame.to_csv(tmp_path / "t.csv", sep=layout[0], decimal=layout[1], header=header, index=False)
     assert read_array(tmp_path / "t.csv").tolist() == values.tolist()
+
+
+cells = st.floats().map(repr) | st.integers().map(str) | st.text("019.e-+ ,\t\r\n\0#_", max_size=4) | st.just("True")
+
+
+@pytest.mark.parametrize("fewest", [0, 10**9])
+@settings(max_examples=8 * settings().max_examples)
+@given(st.lists(cells, min_size=1, max_size=3), st.sampled_from(["{}\n", "a,{}\n", "{},1\n"]))
+def test_a_long_table_is_read_as_it_would_be_row_by_row(monkeypatch, fewest, odd, row):
+    content = "".join(map(row.format, [*["0.5"] * 250, *odd, "2"]))
+
+    def outcome(read):
+        try:
+            return repr((read() + 0).tolist())
+        except InputError as error:
+            return str(error)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "PANDAS_FROM", fewest)
+        if fewest:
+            patch.delitem(sys.modules, "pandas")
+        fast = outcome(lambda: tables.parse_numbers(content, None)[1])
+    assert fast == outcome(lambda: tables.parse_table(content).numbers())
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zst"])
+def test_a_compressed_array(tmp_path, suffix):
+    np.save(tmp_path / "plain.npy", np.arange(5))
+    with xopen(tmp_path / f"a.npy{suffix}", "wb") as file:
+        file.write((tmp_path / "plain.npy").read_bytes())
+    assert read_array(tmp_path / f"a.npy{suffix}").tolist() == [0, 1, 2, 3, 4]
 
 
 def test_a_pickle_is_never_opened(tmp_path):

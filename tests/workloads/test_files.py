@@ -77,6 +77,17 @@ def test_a_saved_form_gives_the_clean_files_result(write, name, form):
 
 
 @pytest.mark.parametrize("name", TEXTS)
+def test_lines_that_end_in_cr_are_read_or_named(write, name):
+    read, text, expected = TEXTS[name]
+    file = write(name, text.replace("\n", "\r"))
+    if name.endswith(".mtx") or name.startswith("words"):
+        with pytest.raises(kr.InputError, match="CR alone"):
+            read(file)
+    else:
+        assert read(file) == expected
+
+
+@pytest.mark.parametrize("name", TEXTS)
 def test_upper_case_extensions_spaces_and_accents(write, name):
     (read, text, expected), (stem, extension) = TEXTS[name], name.split(".")
     assert read(write(f"mes données/é {stem}.{extension.upper()}", text)) == expected

@@ -104,6 +104,15 @@ def test_what_programs_write_takes_the_fast_reader(field):
     assert plain_entries.are_plain(b"\n" + BODIES[field].encode(), 1, field)
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_a_mapped_file(write, monkeypatch, mark):
+    monkeypatch.setattr("kernelrace.readers.files._MAPPED_FROM", 0)
+    monkeypatch.setattr(matrix_market, "SCIPY_FROM", 0)
+    assert read(write("a.mtx", mark + CLEAN)) == DENSE
+    with pytest.raises(kr.InputError, match="outside"):
+        read(write("b.mtx", mark + CLEAN.replace("2 3 -2", "2 4 -2")))
+
+
 @pytest.mark.parametrize("field", BODIES)
 @settings(max_examples=12 * settings().max_examples)
 @given(

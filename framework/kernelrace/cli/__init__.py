@@ -1,5 +1,7 @@
 """The command line: one module for each verb."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -7,6 +9,7 @@ import typer
 
 from kernelrace.cli import check, compare, doctor, listing, new, predict, report, run, solve
 from kernelrace.errors import CompileError, InputError, Unavailable, Unsupported
+from kernelrace.machine import GC_THRESHOLD
 from kernelrace.pieces.launch import under_launcher
 
 BAD_INPUT = 2
@@ -30,6 +33,8 @@ app.command("doctor")(doctor.command)
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)  # or Python searches all of Numba for garbage on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe has the locale's encoding, which may not hold a label
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -30,9 +30,8 @@ def command(
 ) -> None:
     """Learn times from results, see how well that works, or predict a case without running it."""
     verb, *rest = words
-    misplaced = (verb != "train" and (out or method)) or (verb != "evaluate" and (holdout or plot))
-    misplaced = misplaced or (verb not in ("train", "evaluate") and (study or fastest))
-    if not rest or misplaced or (verb == "train" and not out):
+    others: dict[str, list[Any]] = {"train": [holdout, plot], "evaluate": [out, method]}
+    if not rest or any(others.get(verb, [holdout, plot, out, method, study, fastest])) or (verb == "train" and not out):
         raise InputError(f"usage: kernelrace predict {_USAGE}")
     if out:
         model = train(*rest, method=method, study=study, fastest=fastest)

@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 import typer
@@ -62,5 +63,9 @@ def _stream(workload: type[Workload], given: dict[str, str], name: str, choice: 
     )
     job = SplitJob(case, implementation, device, choice["knobs"], WHOLE)
     pieces = case.stream(source.stream(pipes.blocks(sys.stdin.fileno()), selector))
-    for number, portion in enumerate(job.portions(case, pieces)):
-        print_columns(case.answer_columns(portion), header=not number)
+    with ThreadPoolExecutor(1) as printer:  # reading, solving and printing overlap
+        printing = printer.submit(sys.stdout.flush)
+        for number, portion in enumerate(job.portions(case, pipes.Ahead(pieces, 2))):
+            printing.result()
+            printing = printer.submit(print_columns, case.answer_columns(portion), header=not number)
+        printing.result()

@@ -83,7 +83,7 @@ def _among_launched(ranks: int) -> Iterator[Any]:
 @contextlib.contextmanager
 def executor(ranks: int, environment: Mapping[str, str]) -> Iterator[tuple[Any, int]]:
     """With its number of workers. That is one short if the launcher started no spare, and this process must work."""
-    if not world and sys.platform != "win32":
+    if not world and sys.platform != "win32" and os.getpgrp() != os.getpid():
         os.setpgid(0, 0)  # when MPICH cleans up, it kills the whole process group of whoever started the ranks
     _mpi()
     from mpi4py.futures import MPIPoolExecutor

@@ -1,6 +1,7 @@
 """Handing pieces to MPI ranks. Everything that a rank needs travels through MPI."""
 
 import contextlib
+import operator
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -42,8 +43,11 @@ class Team:
             adopted |= dict([rank.adopt(parcel, remote)] if remote < ranks else [])
             self.close = stack.pop_all().close
         device.note(set_up_bytes=len(parcel), **{f"rank_{number}_device": adopted[number] for number in range(ranks)})
-        self._hands: list[Hand] = [lambda *call: pool.submit(*call).result()] * remote
-        self._hands += [lambda function, *arguments: function(*arguments)] * (ranks - remote)
+
+        def send(*call: Any) -> list[rank.Done]:
+            return pool.submit(*call).result()
+
+        self._hands: list[Hand] = [send if number < remote else operator.call for number in range(ranks)]
 
     def answers(self, pieces: Iterable[Piece], static: bool) -> list[tuple[Any, Any]]:
         """In order. A static hand-out gives each rank one run of pieces, a dynamic one the next as it comes free."""
@@ -51,7 +55,9 @@ class Team:
         every = list(enumerate(pieces)) if static else []
         runs = (every[slice(*run)] for run in cuts(len(every), len(self._hands)))
         tasks = runs if static else ([each] for each in enumerate(pieces))
-        places, sent, done = {}, [], []
+        places: dict[int, Any] = {}
+        sent: list[int] = []
+        done: list[rank.Done] = []
 
         def feed(hand: Hand) -> None:
             try:

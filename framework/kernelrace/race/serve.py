@@ -1,12 +1,14 @@
 """A worker process: call each function that arrives on standard input, and send back its result."""
 
 import contextlib
+import gc
 import os
 import pickle
 import signal
 
 import numpy as np
 
+from kernelrace.machine import GC_THRESHOLD
 from kernelrace.race.parcels import pack
 from kernelrace.race.workers import outcome
 
@@ -20,6 +22,7 @@ def main() -> None:
     # glibc maps large blocks afresh, page faults and all, until it has freed one. Start as a long-running
     # program would be, and not in whichever state the cell before has left it.
     np.empty(31 << 20, np.uint8)
+    gc.set_threshold(GC_THRESHOLD)
     with contextlib.suppress(EOFError):
         while True:
             pickle.dump(pack(outcome(pickle.load(requests))), replies)

@@ -1,7 +1,6 @@
 """Numbers from a `.npy` file or a text table."""
 
 import codecs
-import io
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelrace.errors import InputError
-from kernelrace.readers.files import extension, read_bytes, read_text, reading, split_selector
+from kernelrace.readers.files import extension, opened, read_text, reading, split_selector
 from kernelrace.readers.tables import HEAD, Table, parse_numbers
 
 LONGEST_LINE = 1 << 24  # characters, in a pipe
 
 
 def read_npy(path: Path) -> NDArray[Any]:
-    return np.lib.format.read_array(io.BytesIO(read_bytes(path)), allow_pickle=False)
+    with opened(path) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)
 
 
 def read_rows(path: Path) -> tuple[Table, NDArray[Any]]:

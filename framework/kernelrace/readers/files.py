@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from xopen import xopen
 
@@ -43,27 +44,44 @@ def extension(path: Path) -> str:
     return Path(path.stem if _is_compressed(path) else path.name).suffix.lower()
 
 
+def _stored_size(file: BinaryIO) -> int:
+    """That of a regular file that is not compressed, or else 0."""
+    return os.fstat(file.fileno()).st_size if isinstance(getattr(file, "raw", None), io.FileIO) else 0
+
+
+def _content(file: BinaryIO) -> bytes:
+    """In one block if its size is known, which spares a copy."""
+    blocks: list[bytes] = []
+    require_memory(size := _stored_size(file), "its content")
+    while block := file.read(_BLOCK if blocks else max(size, _BLOCK)):
+        blocks.append(block)
+        require_memory(_BLOCK * len(blocks), "its content")
+    return b"".join(blocks)
+
+
 def read_bytes(path: Path) -> bytes:
     """The content, decompressed if it is compressed."""
-    blocks: list[bytes] = []
     with xopen(path, "rb", threads=0) as file:
-        while block := file.read(_BLOCK):
-            blocks.append(block)
-            require_memory(_BLOCK * len(blocks), "its content")
-    return b"".join(blocks)
+        return _content(file)
 
 
 def map_bytes(path: Path) -> bytes | mmap.mmap:
     """The same, but a large file that is not compressed is mapped, and so may be larger than memory."""
-    if path.is_file() and path.stat().st_size > _MAPPED_FROM:
-        with xopen(path, "rb", threads=0) as file:
-            if isinstance(getattr(file, "raw", None), io.FileIO):
-                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    return read_bytes(path)
+    with xopen(path, "rb", threads=0) as file:
+        large = _stored_size(file) > _MAPPED_FROM
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if large else _content(file)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The same, for a library that reads a file itself."""
+    with xopen(path, "rb", threads=0) as file:
+        require_memory(size := _stored_size(file), "its content")
+        yield file if size else io.BytesIO(_content(file))
 
 
 def read_text(path: Path) -> str:
-    return read_bytes(path).decode("utf-8-sig")
+    return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
 
 
 def split_selector(path: Path) -> tuple[Path, str | None]:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import itertools
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from kernelrace.readers import layout
 from kernelrace.readers.files import read_text
 
 HEAD = re.compile(r"(?:.*\n){250}")
+PANDAS_FROM = 1 << 22  # characters. It parses five times as fast as NumPy, and is slow to import
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 
 
@@ -63,20 +65,17 @@ class Table:
         return np.array([list(self._parse(c, mark)) for c in chosen]).T
 
     def numbers_below(self, content: str) -> NDArray[np.float64]:
-        """Of more rows in this layout, by NumPy's parser. Raises ValueError unless they are perfectly regular."""
+        """Of more rows in this layout, by a library's parser. Raises ValueError unless they are perfectly regular."""
         chosen, spaced = self.number_columns(), self.delimiter == " "
         marked = [cell for c in chosen for cell in self.columns[c] if "," in cell or "." in cell]
         commas = layout.decimal_mark(marked, self.delimiter) == ","
         if '"' in content or not self.width or (self.delimiter == ";" and not marked) or (commas and "." in content):
             raise ValueError("only the whole table can settle its layout")
-        lines = (content.replace(",", ".") if commas else content).split("\n")
-        places = [self.places[c] for c in chosen]
-        rows = np.loadtxt(
-            lines,
-            comments=None,
-            delimiter=None if spaced else self.delimiter,
-            usecols=None if spaced else places,
-            ndmin=2,
+        content, places = content.replace(",", ".") if commas else content, [self.places[c] for c in chosen]
+        rows = (
+            np.loadtxt(content.split("\n"), comments=None, ndmin=2)
+            if spaced
+            else _cells(content, self.delimiter, places)
         )
         if rows.shape[1] != self.width if spaced else content.count(self.delimiter) != len(rows) * (self.width - 1):
             raise ValueError("the rows are ragged")
@@ -93,6 +92,19 @@ class Table:
                 yield float(cell.replace(",", ".").replace("\u2212", "-"))
             except ValueError:
                 raise InputError(f"{place}: {cell!r} is not a number") from None
+
+
+def _cells(content: str, delimiter: str, places: list[int]) -> NDArray[np.float64]:
+    if len(content) < PANDAS_FROM and "pandas" not in sys.modules:
+        return np.loadtxt(content.split("\n"), comments=None, delimiter=delimiter, usecols=places, ndmin=2)
+    import pandas as pd
+
+    frame = pd.read_csv(
+        io.BytesIO(content.encode()), sep=delimiter, header=None, usecols=places, na_filter=False, low_memory=False
+    )
+    if "\0" in content or any(dtype.kind not in "iuf" for dtype in frame.dtypes):  # it ends a cell at a null
+        raise ValueError("a cell is not a number")
+    return frame[places].to_numpy(np.float64)
 
 
 def parse_numbers(content: str, selector: str | None) -> tuple[Table, NDArray[np.float64]]:

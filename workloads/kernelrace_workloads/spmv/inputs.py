@@ -14,7 +14,7 @@ from kernelrace import Input, InputError, require_memory
 from kernelrace.generators import ARRAYS
 from kernelrace.inputs import as_numbers, as_vector
 from kernelrace.readers.arrays import read_array, read_column
-from kernelrace.readers.files import extension, read_bytes, split_selector
+from kernelrace.readers.files import extension, map_bytes, read_bytes, split_selector
 from kernelrace_workloads.spmv import matrix_market, suitesparse
 from kernelrace_workloads.spmv.generators import GENERATORS
 from kernelrace_workloads.spmv.limits import require_size
@@ -24,13 +24,13 @@ def read_matrix(path: Path) -> Any:
     kind = extension(split_selector(path)[0])
     if kind in (".npy", ".csv", ".tsv"):
         return read_array(path)
+    if kind not in (".npz", ".mat", ".tar", ".tgz"):
+        return matrix_market.parse(map_bytes(path))
     content = read_bytes(path)
     if kind == ".npz":
         require_memory(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).filelist), "its matrix")
         return sparse.load_npz(io.BytesIO(content))
-    if kind == ".mat":
-        return _from_matlab(content)
-    return matrix_market.parse(_from_archive(content) if kind in (".tar", ".tgz") else content)
+    return _from_matlab(content) if kind == ".mat" else matrix_market.parse(_from_archive(content))
 
 
 def _from_archive(content: bytes) -> bytes:

@@ -5,9 +5,9 @@ It is therefore trusted only with entries that are plainly written. NumPy's slow
 number or refuses it, reads the rest.
 """
 
-import codecs
 import contextlib
 import io
+import mmap
 import re
 import warnings
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ from kernelrace import InputError
 from kernelrace_workloads.spmv.limits import require_size
 from kernelrace_workloads.spmv.plain_entries import are_plain
 
-_BANNER = re.compile(rb"\s*%%?MatrixMarket[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)[ \t\r]*\n", re.IGNORECASE)
+_BANNER = re.compile(rb"(?:\xef\xbb\xbf)?\s*%%?MatrixMarket" + 4 * rb"[ \t]+(\S+)" + rb"[ \t\r]*\n", re.IGNORECASE)
 _SIZES = re.compile(rb"(?:\s*+%[^\n]*+\n)*+\s*+([^\n]*)\n?")
 _FORTRAN_EXPONENT = bytes.maketrans(b"dD", b"eE")
 _MIRROR_SIGN = {"general": 0, "symmetric": 1, "hermitian": 1, "skew-symmetric": -1}
@@ -42,14 +42,13 @@ class _Header(NamedTuple):
         return self.field == "pattern"
 
 
-def parse(content: bytes) -> coo_array:
-    content = content.removeprefix(codecs.BOM_UTF8)
+def parse(content: bytes | mmap.mmap) -> coo_array:
     header = _header(content)
-    large = header.entries >= SCIPY_FROM and not (header.dense or header.vector)
+    large = SCIPY_FROM <= header.entries <= len(content) // 4 and not (header.dense or header.vector)
     if large and are_plain(content, header.end, header.field):
         with contextlib.suppress(ValueError, OverflowError):  # what is wrong is named below
-            return scipy.io.mmread(io.BytesIO(content), spmatrix=False)
-    return _parse_strictly(content, header)
+            return scipy.io.mmread(io.BytesIO(content) if isinstance(content, bytes) else content, spmatrix=False)
+    return _parse_strictly(content[:], header)
 
 
 def _parse_strictly(content: bytes, header: _Header) -> coo_array:
@@ -77,7 +76,7 @@ def _parse_strictly(content: bytes, header: _Header) -> coo_array:
     return coo_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=header.shape)
 
 
-def _header(content: bytes) -> _Header:
+def _header(content: bytes | mmap.mmap) -> _Header:
     banner = _BANNER.match(content)
     if not banner and b"\r" in content[:80].partition(b"\n")[0].rstrip():
         raise InputError("its lines end in CR alone. Save the file with LF or CRLF line ends")

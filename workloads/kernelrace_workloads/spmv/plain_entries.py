@@ -4,6 +4,7 @@ A small automaton decides that in a fraction of the time that parsing takes. The
 into one word, so that a step is a shift, and need not wait for a load.
 """
 
+import mmap
 from functools import partial
 from itertools import pairwise
 
@@ -41,7 +42,7 @@ _REAL = _INTEGER | {
 }
 
 
-def are_plain(content: bytes, start: int, field: str) -> bool:
+def are_plain(content: bytes | mmap.mmap, start: int, field: str) -> bool:
     """From `start` on. A value may still have no digits, which SciPy notices."""
     words, text, threads = np.zeros(256, np.uint64), np.frombuffer(content, np.uint8), usable_cores()
     for state, moves in {"pattern": _PATTERN, "integer": _INTEGER}.get(field, _REAL).items():

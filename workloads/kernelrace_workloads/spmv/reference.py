@@ -20,3 +20,15 @@ def compensated_product(starts: Ints, columns: Ints, values: Floats, x: Floats) 
             total = new
         y[row] = total + lost if math.isfinite(total) else total
     return y
+
+
+@jit
+def sizes(starts: Ints, columns: Ints, values: Floats, x: Floats) -> Floats:
+    """Each row's sum of the sizes of its terms, to which its rounding is in proportion."""
+    out = np.empty(len(starts) - 1)
+    for row in range(len(out)):
+        total = 0.0
+        for entry in range(np.uintp(starts[row]), np.uintp(starts[row + 1])):
+            total += abs(np.float64(values[entry]) * x[np.uint32(columns[entry])])
+        out[row] = total
+    return out

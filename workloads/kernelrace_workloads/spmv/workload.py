@@ -56,8 +56,10 @@ class Spmv(kr.Workload):
         matrix, limits = self.matrix, np.finfo(self.dtype)
         entries = np.diff(matrix.indptr)
         with np.errstate(over="ignore", invalid="ignore"):
-            size = abs(matrix).astype(np.float64, copy=False) @ np.abs(self.x, dtype=np.float64)
+            size = reference.sizes(matrix.indptr, matrix.indices, matrix.data, self.x)
             usual = SLACK * float(limits.eps) * np.sqrt(entries) * size
+            if not (wrong_form(expected, actual) or differs(expected, actual, "y", usual)):
+                return None
             drifts = np.abs(matrix @ self.x - expected) > usual / SLACK
             worst = np.maximum(usual, float(limits.eps) * entries * size)
         underflow = entries * float(limits.tiny)  # GPUs flush float32's denormals to zero
