@@ -19,6 +19,7 @@ from publish import ROOT, fill, markdown
 
 import kernelrace as kr
 from kernelrace.display import seconds
+from kernelrace.pieces.jobs import INPUT_SHARE
 from kernelrace.race.guard import InputGuard
 from kernelrace.race.timing import take_samples
 
@@ -111,6 +112,17 @@ def commands(name: str, fields: dict[str, Any], folder: Path) -> Iterator[str]:
     yield from map(seconds, (2 * checking, sampling))
 
 
+def batches(name: str, fields: dict[str, Any]) -> Iterator[str]:
+    """`kr.solve` on OpenCL, whole and with the most memory that makes eight pieces."""
+    case = kr.find_workload(name)(**fields)
+    sizes = np.geomspace(1 << 32, 1 << 16, 1000).astype(int).tolist()
+    memory = next(size for size in sizes if len(list(case.split(1, size * INPUT_SHARE))) >= 8)
+    loaded = {key: getattr(case, key) for key in fields}
+    solve = partial(kr.solve, name, backend="opencl", variant="pruned" if name == "dtw-join" else None, **loaded)
+    whole, split = least(solve, partial(solve, memory=memory))
+    yield from (name, seconds(whole), seconds(split), f"{split / whole - 1:+.0%}")
+
+
 def long_outputs(folder: Path) -> Iterator[Sequence[str]]:
     (patterns := folder / "patterns").write_text("ab")
     (text := folder / "text").write_bytes(b"ab.." * 5_000_000)
@@ -135,7 +147,7 @@ def long_outputs(folder: Path) -> Iterator[Sequence[str]]:
 
 
 def main() -> None:
-    first, second = [], []
+    first, second, batched = [], [], []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name in PEERS:
@@ -143,8 +155,14 @@ def main() -> None:
                 fields = saved(name, scale, folder)
                 first.append([f"{name}, {size}", *in_python(name, fields)])
                 second.append([f"{name}, {size}", *commands(name, fields, folder)])
+            batched.append(list(batches(name, fields)))
         third = list(long_outputs(folder))
-    tables = (["", *IN_PYTHON], first), (["", *COMMANDS], second), (["aho-corasick", "time", "memory"], third)
+    tables = (
+        (["", *IN_PYTHON], first),
+        (["", *COMMANDS], second),
+        (["aho-corasick", "time", "memory"], third),
+        (["ten times, on `opencl`", "whole", "eight batches", "difference"], batched),
+    )
     fill(ROOT / "docs" / "breadth.md", "\n\n".join(markdown(*table) for table in tables))
 
 

@@ -14,10 +14,15 @@ from scipy.stats import gmean
 
 import kernelrace as kr
 from kernelrace.cli.predict import evaluation_tables
+from kernelrace.display import figure as digits
+from kernelrace.display import seconds
+from kernelrace_reports.formats.markdown import escape
+from kernelrace_reports.methods import methods
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES, SUFFIX = ROOT / "docs" / "results", ".json.xz"
 OURS = ("numba", "cuda")
+LINKS = 1, 10, 100  # Gbit/s
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> str:
@@ -26,12 +31,20 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int =
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
 
+def prediction_page(name: str, results: kr.Results) -> str:
+    blocks = [f"# {name}\n"]
+    for times in ("median", "fastest"):
+        found = kr.evaluate(results, study=True, fastest=times == "fastest")
+        found.draw(figure := Figure((9, 6), layout="constrained"))
+        figure.savefig(PAGES / f"{name}-{times}.png")
+        blocks += [f"## Each cell's {times} sample\n", evaluation_tables(found), f"![The errors]({name}-{times}.png)\n"]
+    text, commands = methods(results)
+    return "\n".join([*blocks, f"**Methods.** {escape(text)}\n", "```", *commands, "```\n"])
+
+
 def page(name: str, results: kr.Results) -> str:
     if "prediction" in name:
-        found = kr.evaluate(results, study=True)
-        found.draw(figure := Figure((9, 6), layout="constrained"))
-        figure.savefig(PAGES / f"{name}.png")
-        return f"# {name}\n\n{evaluation_tables(found)}\n![The errors]({name}.png)\n"
+        return prediction_page(name, results)
     blocks = [f"# {name}\n", str(kr.report(results, format="md"))]
     for view in results.views.figure:
         kr.report(results, figure=str(view.name), out=PAGES / f"{name}-{view.name}.png")
@@ -45,7 +58,7 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
         {"run": name, **dict(row)}
         for name, results in runs.items()
         for row in results.cells
-        if row.median_s and not name.endswith("study")
+        if row.median_s and not name.endswith("study") and "prediction" not in name
     ]
     frame, keys = pd.DataFrame(rows), ["run", "workload", "case", "threads"]
     ours = frame.backend.isin(OURS)
@@ -67,6 +80,18 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
     return markdown(header, lines, labels=3)
 
 
+def network_limits(results: kr.Results) -> str:
+    """The ranks at which computing a call takes no longer than the leader's link needs for its bytes."""
+    alone, lines = {row.case: row.median_s or 0 for row in results.cells if row.ranks == 1}, []
+    for row in results.cells:
+        if row.ranks > 1 and "hand_out" not in row.knobs:
+            moved = [float(row.notes[name] or 0) for name in ("sent_bytes", "returned_bytes")]
+            limits = (alone[row.case] * link * 1e9 / 8 / max(moved) for link in LINKS)
+            figures = map(digits, [*(size / 1e6 for size in moved), *limits])
+            lines.append([f"{row.workload}, {row.case}", seconds(alone[row.case]), *figures])
+    return markdown(["Case", "T", "S (MB)", "R (MB)", *(f"{link} Gbit/s" for link in LINKS)], lines)
+
+
 def fill(path: Path, table: str) -> None:
     marked = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
     path.write_text(marked.sub(lambda _: f"{table}\n", path.read_text("utf-8")), "utf-8")
@@ -79,6 +104,7 @@ def main() -> None:
     PAGES.mkdir()
     for name, results in runs.items():
         (PAGES / f"{name}.md").write_text(page(name, results), "utf-8")
+    fill(ROOT / "docs" / "scaling.md", network_limits(runs["ranks-study"]))
     table = against_peers(runs)
     fill(ROOT / "docs" / "results.md", table.replace("PAGES", "results/"))
     fill(ROOT / "README.md", table.replace("PAGES", "docs/results/"))

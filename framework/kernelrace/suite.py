@@ -1,12 +1,11 @@
 """What to race: a suite file, a Python file or one workload, expanded into cases that are not yet loaded."""
 
-import glob
 import itertools
 import os
 import runpy
 import sys
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -17,22 +16,17 @@ from pydantic import Field as Constraint
 from kernelrace import implementations, plugins
 from kernelrace.errors import InputError, describe, first_complaint, unknown
 from kernelrace.fields import Field
-from kernelrace.generators import Generated
-from kernelrace.inputs import as_source
 from kernelrace.jobs import find_workload
 from kernelrace.machine import usable_cores
 from kernelrace.pieces.jobs import HandOut, Memory
 from kernelrace.readers.files import read_text, reading
+from kernelrace.sweeps import Sweep, values_of
 from kernelrace.views import View, Views
 from kernelrace.workload import Workload
 
 Target = str | os.PathLike[str] | type[Workload]
 DEFAULT_SUITE = "quick"
 MOST_CASES = 100_000
-
-
-class Sweep(tuple[Any, ...]):
-    """Several values for one field, whatever they look like."""
 
 
 class Selection(BaseModel):
@@ -106,7 +100,7 @@ def expand(target: Target, overrides: Mapping[str, Any]) -> list[CaseSpec]:
         given = {**spec.given, **changed}
         if not any(fields[name].required for name in given):
             given = {**spec.workload.example, **given}
-        choices = {name: _choices(fields[name], value) for name, value in given.items()}
+        choices = {name: values_of(fields[name], value) for name, value in given.items()}
         for values in itertools.product(*choices.values()):
             chosen = dict(zip(choices, values, strict=True))
             label = None if changed or any(len(c) > 1 for c in choices.values()) else spec.name
@@ -180,7 +174,7 @@ def _read_suite(path: Path) -> list[CaseSpec]:
 
 def _beside(suite: Path, declared: Field, value: Any) -> Sweep:
     """Paths in a suite are relative to the suite."""
-    return Sweep(_choices(declared, value, suite.parent))
+    return Sweep(values_of(declared, value, suite.parent))
 
 
 def workloads_named(name: str, folder: Path = Path()) -> list[type[Workload]]:
@@ -204,43 +198,3 @@ def workloads_in(path: Path) -> list[type[Workload]]:
     if not added:
         raise InputError(f"{path} registers no implementation: decorate one with @YourWorkload.on(...)")
     return list(dict.fromkeys(added))
-
-
-def _choices(declared: Field, value: Any, folder: Path = Path()) -> list[Any]:
-    """The values that one field sweeps over."""
-    values = list(value) if is_sweep(declared, value) else [value]
-    if declared.input is None:
-        return values
-    choices: list[Any] = []
-    for each in values:
-        source = as_source(declared.input.fetched(each))
-        choices += _matches(folder, source) if isinstance(source, Path) else [each]
-    return choices
-
-
-def is_sweep(declared: Field, value: Any) -> bool:
-    """A list is a sweep unless it is itself a value of the field."""
-    if isinstance(value, Sweep):
-        return True
-    if not isinstance(value, list | tuple | range) or not value:
-        return False
-    if declared.input is not None:
-        sources = (os.PathLike, Generated) if declared.input.takes_strings else (os.PathLike, Generated, str)
-        return all(isinstance(each, sources) for each in value)
-    try:
-        declared.load(value)
-    except InputError:
-        return True
-    return False
-
-
-def _matches(folder: Path, pattern: Path) -> Sequence[Path]:
-    """The files that a glob matches. A file whose own name holds a bracket is not a glob."""
-    file, mark, columns = pattern.name.partition("#")
-    files = pattern.parent / file
-    if not glob.has_magic(str(files)) or (folder / pattern).exists() or (folder / files).exists():
-        return [folder / pattern]
-    found = sorted(glob.glob(str(files), root_dir=folder, recursive=True))  # noqa: PTH207
-    if not found:
-        raise InputError(f"no file matches {folder / files}")
-    return [folder / f"{match}{mark}{columns}" for match in found]

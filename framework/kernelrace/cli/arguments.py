@@ -9,7 +9,8 @@ from kernelrace import plugins
 from kernelrace.errors import InputError
 from kernelrace.race.options import Options, options
 from kernelrace.results import Results
-from kernelrace.suite import Sweep, workloads_named
+from kernelrace.suite import workloads_named
+from kernelrace.sweeps import Sweep
 from kernelrace.workload import Workload
 
 Names = list[str] | None

@@ -12,7 +12,8 @@ from kernelrace import plugins
 from kernelrace.generators import PREFIX, Generated
 from kernelrace.provenance import without_home
 from kernelrace.race.options import DEFAULT_TIMEOUT_S, Options
-from kernelrace.suite import CaseSpec, Target, is_sweep
+from kernelrace.suite import CaseSpec, Target
+from kernelrace.sweeps import is_sweep
 
 
 def command_line(target: Target, fields: Mapping[str, Any], chosen: Options, specs: list[CaseSpec]) -> str | None:

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 import kernelrace as kr
-from kernelrace.agreement import differs, first_true, wrong_form
 from kernelrace_workloads import rows
 from kernelrace_workloads.arrays import Floats
-from kernelrace_workloads.knn import columns, inputs, reference, samples, splitting, voting
+from kernelrace_workloads.knn import agreement, columns, inputs, reference, samples, splitting, voting
 
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 FULL_REFERENCE_OPERATIONS = 5e10  # about half a minute. Past it, a sample of the queries is solved
@@ -85,62 +84,7 @@ class Knn(kr.Workload):
         return {} if answer.accuracy is None else {"accuracy": answer.accuracy}
 
     def disagreement(self, expected: kr.Record | kr.Sample, actual: Any) -> str | None:
-        """Every reported distance is recomputed. A neighbour may differ only in a tie that rounding decides."""
-        solved, right = expected if isinstance(expected, kr.Sample) else (slice(None), expected)
-        shape = np.broadcast_to(0, (len(self.queries), self.k))
-        if problem := wrong_form(shape, actual.index, "index") or wrong_form(shape, actual.distance, "distance"):
-            return problem
-        index = actual.index
-        invalid = (index < 0) | (index >= len(self.train))
-        invalid[:, 1:] |= np.diff(np.sort(index)) == 0
-        if invalid.any():
-            query = first_true(invalid)[0]
-            return f"index[{query}]: expected {self.k} different rows of train, got {index[query, :10].tolist()}"
-        exact = self.held_to == "float64"
-        true = reference.distances_to(self.train, self.queries, index, self.metric)
-        tolerance = self._rounding(true) if exact else self._peers_rounding(true)
-        whole = kr.Record(index=index.copy(), distance=np.sort(true))
-        whole.index[solved], whole.distance[solved] = right.index, right.distance
-        free = (np.abs(true - whole.distance) <= tolerance) & (~self._tie_binds(index, whole.index) if exact else True)
-        votes = None if self.labels is None else reference.votes(self.labels, index)
-        return (
-            differs(np.where(free, index, whole.index), index, "index")
-            or differs(true, actual.distance, "distance", tolerance)
-            or differs(whole.distance, true, "distance", tolerance)
-            or (None if votes is None else differs(votes, actual.label, "label"))
-        )
-
-    def _rounding(self, distances: Floats) -> Floats:
-        """The most that summing in another order can move a distance. 1 - cos is only exact next to 1."""
-        dims, limits = self.train.shape[1], np.finfo(np.float64)
-        scale = np.full_like(distances, 2) if self.metric == "cosine" else distances
-        underflow = np.sqrt(dims * limits.smallest_subnormal) if self.metric == "euclidean" else 0
-        return (dims + 8) * limits.eps * scale + underflow
-
-    def _peers_rounding(self, distances: Floats) -> Floats:
-        """A peer rounds its inputs and expands the squares, so its error goes with the lengths of the points."""
-        share = (self.train.shape[1] + 8) * float(np.finfo(self.held_to).eps)
-        if self.metric == "cosine":
-            return np.full_like(distances, 2 * share)
-        own = np.linalg.norm(self.queries.astype(np.float64), 1 + (self.metric == "euclidean"), 1, keepdims=True)
-        lengths = 2 * own + distances.max(axis=1, keepdims=True)
-        if self.metric == "manhattan":
-            return np.broadcast_to(share * lengths, distances.shape)
-        return np.sqrt(distances**2 + 2 * share * lengths**2) - distances
-
-    def _tie_binds(self, index: NDArray[Any], right_index: NDArray[Any]) -> NDArray[np.bool_]:
-        """Where the two neighbours differ although no rounding can have decided between them."""
-        binds = np.zeros(index.shape, bool)
-        for query, rank in np.argwhere(index != right_index):
-            point, (got, right) = (
-                self.queries[query],
-                self.train[[index[query, rank], right_index[query, rank]]],
-            )
-            twins = np.array_equal(got, right)
-            if twins:  # a near tie with a third point may shift both, but the lower index never comes later
-                twins = index[query, rank] > right_index[query, rank] not in index[query, :rank]
-            binds[query, rank] = twins or reference.is_exact(point, got, right, self.metric)
-        return binds
+        return agreement.disagreement(self, expected, actual)
 
     def split(self, parts: int, room: float) -> Iterator[kr.Piece]:
         return splitting.split(self, parts, room)

@@ -108,6 +108,8 @@ def hyb(case: Spmv, device: Device) -> Run:
 
 @Spmv.on("gpu")
 def auto(case: Spmv, device: Device) -> Run:
+    if device.once:  # one product repays no work on the host
+        return csr_balanced(case, device)
     matrix, (rows, _) = case.matrix, case.matrix.shape
     lengths, (values, _) = np.diff(matrix.indptr), narrowed(matrix.data, tables=False)
     width = int(lengths.max(initial=0))
