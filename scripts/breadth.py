@@ -72,10 +72,10 @@ def least(*calls: Callable[[], Any]) -> list[float]:
 def command(*words: str, piped: Iterable[bytes] = (), repeat: int = 3) -> tuple[float, str]:
     """Its least time, and its greatest resident memory."""
     line, environment = [sys.executable, "-m", "kernelrace", *words], os.environ | {"KERNELRACE_ROUNDS": "2"}
-    times, peak = [], 0
+    times, peak, nowhere = [], 0, subprocess.DEVNULL
     for _ in range(repeat):
         start = time.perf_counter()
-        with psutil.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, env=environment) as process:
+        with psutil.Popen(line, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, env=environment) as process:
             process.stdin.writelines(piped)
             process.stdin.close()
             while process.poll() is None:

@@ -1,4 +1,4 @@
-"""Write docs/results/ and the README's table from reports/published: `python scripts/publish.py`.
+"""Write docs/results/ and the manual's tables from reports/published: `python scripts/publish.py`.
 
 Each results file gets a page of the tables and figures that its suite declares.
 """
@@ -16,6 +16,7 @@ import kernelrace as kr
 from kernelrace.cli.predict import evaluation_tables
 from kernelrace.display import figure as digits
 from kernelrace.display import seconds
+from kernelrace.prediction.evaluation import NOISE, Evaluation
 from kernelrace_reports.formats.markdown import escape
 from kernelrace_reports.methods import methods
 
@@ -31,10 +32,9 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int =
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
 
-def prediction_page(name: str, results: kr.Results) -> str:
+def prediction_page(name: str, results: kr.Results, evaluations: dict[str, Evaluation]) -> str:
     blocks = [f"# {name}\n"]
-    for times in ("median", "fastest"):
-        found = kr.evaluate(results, study=True, fastest=times == "fastest")
+    for times, found in evaluations.items():
         found.draw(figure := Figure((9, 6), layout="constrained"))
         figure.savefig(PAGES / f"{name}-{times}.png")
         blocks += [f"## Each cell's {times} sample\n", evaluation_tables(found), f"![The errors]({name}-{times}.png)\n"]
@@ -42,9 +42,13 @@ def prediction_page(name: str, results: kr.Results) -> str:
     return "\n".join([*blocks, f"**Methods.** {escape(text)}\n", "```", *commands, "```\n"])
 
 
+def prediction_summary(times: str, found: Evaluation) -> list[str]:
+    errors = (found.errors["mean"].xs(method, level="method") for method in ("costs", NOISE, "baseline"))
+    lost = found.choices.lost.xs("costs", level="method").item()
+    return [found.cells.backend[0], times, *(f"{each.min():.1%} to {each.max():.1%}" for each in errors), f"{lost:.1%}"]
+
+
 def page(name: str, results: kr.Results) -> str:
-    if "prediction" in name:
-        return prediction_page(name, results)
     blocks = [f"# {name}\n", str(kr.report(results, format="md"))]
     for view in results.views.figure:
         kr.report(results, figure=str(view.name), out=PAGES / f"{name}-{view.name}.png")
@@ -58,7 +62,7 @@ def against_peers(runs: dict[str, kr.Results]) -> str:
         {"run": name, **dict(row)}
         for name, results in runs.items()
         for row in results.cells
-        if row.median_s and not name.endswith("study") and "prediction" not in name
+        if row.median_s and not name.endswith("study")
     ]
     frame, keys = pd.DataFrame(rows), ["run", "workload", "case", "threads"]
     ours = frame.backend.isin(OURS)
@@ -102,6 +106,14 @@ def main() -> None:
     runs = {file.name.removesuffix(SUFFIX): kr.load(file) for file in files}
     shutil.rmtree(PAGES, ignore_errors=True)
     PAGES.mkdir()
+    summary = []
+    for name in sorted(name for name in runs if "prediction" in name):
+        results = runs.pop(name)
+        found = {times: kr.evaluate(results, study=True, fastest=times == "fastest") for times in ("median", "fastest")}
+        (PAGES / f"{name}.md").write_text(prediction_page(name, results, found), "utf-8")
+        summary += [prediction_summary(*each) for each in found.items()]
+    header = ["Backend", "A cell's time", "Mean error", "Noise floor", "Baseline", "Time lost"]
+    fill(ROOT / "docs" / "prediction.md", markdown(header, summary, labels=2))
     for name, results in runs.items():
         (PAGES / f"{name}.md").write_text(page(name, results), "utf-8")
     fill(ROOT / "docs" / "scaling.md", network_limits(runs["ranks-study"]))

@@ -148,7 +148,6 @@ def set_up(
     case: Workload, implementation: Implementation, device: Device, knobs: Mapping[str, Any], spread: Spread
 ) -> Job | SplitJob:
     if spread.splits(case, device):
-        device.once = False
         return SplitJob(case, implementation, device, knobs, spread)
     return Job(case, implementation, device, knobs)
 

@@ -112,6 +112,14 @@ def test_scalars_and_strides_arrive_as_declared(device):
     assert (device.download(out) - 2**40).tolist() == [10.75, 11.75, 12.75, 13.75]
 
 
+@pytest.mark.parametrize("shape", [(), (0, 3), (1 << 15,), (50_021,), (7, 9973)])
+def test_copies_of_any_size_arrive_whole(device, shape):
+    array = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    buffer = device.upload(array)
+    assert np.array_equal(device.download(buffer), array)
+    assert array.size < 2 or np.array_equal(device.download(buffer[1:]), array[1:])
+
+
 def test_a_host_array_is_not_taken_for_a_buffer(device):
     with pytest.raises(TypeError, match=r"device\.upload"):
         device.compile("KERNEL f(GLOBAL int *x) {}").f(1, np.zeros(1, np.int32))

@@ -90,12 +90,18 @@ class Gpu(Host):
         on_device = self.empty(array.shape, array.dtype)
         self.copies += 1
         if array.size:
-            on_device.set(np.asarray(array, order="C"))  # kernels know nothing of strides
+            self.copy_in(np.asarray(array, order="C"), on_device)  # kernels know nothing of strides
         return on_device
+
+    def copy_in(self, array: NDArray[Any], on_device: Any) -> None:
+        on_device.set(array)
+
+    def copy_out(self, on_device: Any) -> NDArray[Any]:
+        return on_device.get()
 
     def download(self, value: Any) -> Any:
         self.copies += 1
-        return value.get() if hasattr(value, "get") else super().download(value)
+        return self.copy_out(value) if hasattr(value, "get") else super().download(value)
 
     def on_device(self, result: Any) -> bool:
         """Whether all of a result is still on the device. Nothing at all is what a call in place returns."""

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from kernelrace import CompileError, Sanitizer, Unavailable, Unsupported
 from kernelrace.backend import Timer
@@ -24,6 +24,7 @@ _HOW_TO_GET = (
 # What Intel's runtime and PoCL, old and new, read as they start. Neither holds a sub-device to its size.
 _THREAD_VARIABLES = ("DPCPP_CPU_NUM_CUS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT")
 _CACHE_VARIABLE = "KERNELRACE_OPENCL_CACHE"  # PyOpenCL has none of its own for the folder of its cache
+_ROUND = 1 << 14  # elements
 _CPU_PACE = 1e9  # kernels that are shaped for a GPU do no better than scalar code on a CPU
 
 
@@ -36,6 +37,14 @@ def _offer_intel_runtime() -> None:
     wheel = [str(file.locate()) for file in files if file.name in ("libintelocl.so", "intelocl64.dll")]
     given = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep)
     os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(dict.fromkeys(filter(None, given + wheel)))
+
+
+def _in_round_sizes(*arrays: Any) -> list[tuple[Any, ...]]:
+    """Intel's CPU runtime copies twenty times more slowly if a size has no small factors."""
+    bulk = arrays[0].size // _ROUND * _ROUND
+    if bulk in (0, arrays[0].size):
+        return [arrays]
+    return [tuple(array.reshape(-1)[part] for array in arrays) for part in (slice(bulk), slice(bulk, None))]
 
 
 def _oclgrind_finding(output: str) -> str | None:
@@ -137,6 +146,18 @@ class OpenCL(Gpu):
             limit = self._largest_buffer / 1e9
             raise Unsupported(f"it needs a buffer of {size / 1e9:.2f} GB, and the device allows {limit:.2f} GB")
         return self._cl.array.Array(self._queue, shape, dtype)
+
+    def copy_in(self, array: NDArray[Any], on_device: Any) -> None:
+        for host, device in _in_round_sizes(array, on_device):
+            device.set(host)
+
+    def copy_out(self, on_device: Any) -> NDArray[Any]:
+        if on_device.size < _ROUND or not on_device.flags.c_contiguous:
+            return on_device.get()
+        array = np.empty(on_device.shape, on_device.dtype)
+        for host, device in _in_round_sizes(array, on_device):
+            device.get(ary=host)
+        return array
 
     def wait(self, result: Any) -> None:
         self._queue.finish()

@@ -26,6 +26,7 @@ class PieceRunner:
             else:
                 if not self._keep:
                     self._set_ups.clear()
+                device.once = part is not None and not self._keep
                 case = (self._case if part is None else self._case.narrowed(part)).with_values(values)
                 self._set_ups[part] = case, self._implementation.set_up(case, device, **self._knobs)
             self._uploads = {name: held for name, held in self._uploads.items() if held[0] is values[name]}

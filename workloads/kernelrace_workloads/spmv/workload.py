@@ -74,7 +74,12 @@ class Spmv(kr.Workload):
         return (kr.Piece(part=part) for part in zip([0, *edges], edges, strict=False))
 
     def narrowed(self, part: tuple[int, int]) -> Self:
-        return self.replaced(matrix=self.matrix[slice(*part)])
+        """With views of the entries, which SciPy's slicing and its constructor would copy."""
+        whole, (first, last) = self.matrix, part
+        rows, entries = csr_array((last - first, whole.shape[1])), slice(whole.indptr[first], whole.indptr[last])
+        rows.indptr = whole.indptr[first : last + 1] - entries.start
+        rows.indices, rows.data = whole.indices[entries], whole.data[entries]
+        return self.replaced(matrix=rows)
 
     def other_values(self) -> dict[str, Any]:
         return {"x": np.random.default_rng(1).uniform(-2, 2, len(self.x))}
