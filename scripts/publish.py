@@ -17,7 +17,7 @@ from kernelrace.cli.predict import evaluation_tables
 from kernelrace.display import figure as digits
 from kernelrace.display import seconds
 from kernelrace.prediction.evaluation import NOISE, Evaluation
-from kernelrace_reports.formats.markdown import escape
+from kernelrace_reports.formats.markdown import methods_blocks
 from kernelrace_reports.methods import methods
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,8 +38,7 @@ def prediction_page(name: str, results: kr.Results, evaluations: dict[str, Evalu
         found.draw(figure := Figure((9, 6), layout="constrained"))
         figure.savefig(PAGES / f"{name}-{times}.png")
         blocks += [f"## Each cell's {times} sample\n", evaluation_tables(found), f"![The errors]({name}-{times}.png)\n"]
-    text, commands = methods(results)
-    return "\n".join([*blocks, f"**Methods.** {escape(text)}\n", "```", *commands, "```\n"])
+    return "\n".join([*blocks, *(f"{block}\n" for block in methods_blocks(methods(results)))])
 
 
 def prediction_summary(times: str, found: Evaluation) -> list[str]:

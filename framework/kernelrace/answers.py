@@ -1,7 +1,7 @@
 """An answer is an array, a scalar, or a tuple or record of answers."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
@@ -48,3 +48,7 @@ def arrays_in(value: Any) -> list[Any]:
     """A value's arrays: itself, or those that an object such as a sparse matrix holds."""
     held = value if isinstance(value, tuple) else getattr(value, "__dict__", {}).values()
     return [each for each in (value, *held) if isinstance(each, np.ndarray)]
+
+
+def bytes_in(values: Iterable[Any]) -> int:
+    return sum(array.nbytes for value in values for array in arrays_in(value))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import ByteSize, Field
 
-from kernelrace.answers import arrays_in
+from kernelrace.answers import bytes_in
 from kernelrace.device import Device
 from kernelrace.errors import Unsupported
 from kernelrace.implementations import Implementation
@@ -32,7 +32,7 @@ class Spread(NamedTuple):
     def splits(self, case: Workload, device: Device) -> bool:
         if self.ranks > 1 or (room := self.room(device)) == math.inf:
             return self.ranks > 1
-        size = sum(array.nbytes for name in case.declared_fields for array in arrays_in(getattr(case, name)))
+        size = bytes_in(getattr(case, name) for name in case.declared_fields)
         return size > room and (self.memory is not None or can_split(case))
 
 

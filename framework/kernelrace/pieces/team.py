@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from kernelrace.answers import arrays_in
+from kernelrace.answers import bytes_in
 from kernelrace.device import Device
 from kernelrace.implementations import Implementation
 from kernelrace.pieces import launch, rank
@@ -18,10 +18,6 @@ from kernelrace.workload import Workload
 
 IN_FLIGHT = 2  # pieces in each rank: one that it works on, and one that arrives meanwhile
 Hand = Callable[..., list[rank.Done]]  # calls a function in whichever rank is free
-
-
-def _bytes_in(values: Iterable[Any]) -> int:
-    return sum(array.nbytes for value in values for array in arrays_in(value))
 
 
 class Team:
@@ -67,7 +63,7 @@ class Team:
                     if not task:
                         return
                     places.update((number, piece.place) for number, piece in task)
-                    sent.extend(_bytes_in(piece.values.values()) for _, piece in task)
+                    sent.extend(bytes_in(piece.values.values()) for _, piece in task)
                     done.extend(hand(rank.exchange, task, 0 if static else IN_FLIGHT - 1))
             except BaseException:
                 failed.set()
@@ -81,7 +77,7 @@ class Team:
         return [(places[each.number], each.answer) for each in sorted(done)]
 
     def _note(self, done: list[rank.Done], sent: int, elapsed: float) -> None:
-        self._device.note(sent_bytes=sent, returned_bytes=_bytes_in(each.answer for each in done))
+        self._device.note(sent_bytes=sent, returned_bytes=bytes_in(each.answer for each in done))
         for number in range(len(self._hands)):
             worked = sum(each.seconds for each in done if each.rank == number)
             self._device.note(**{f"rank_{number}_work_s": worked, f"rank_{number}_waiting_s": elapsed - worked})

@@ -13,6 +13,7 @@ from xopen import xopen
 from kernelrace.errors import InputError, Unsupported
 from kernelrace.machine import require_memory
 
+CR_ALONE = "its lines end in CR alone. Save the file with LF or CRLF line ends"
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _BLOCK = _MAPPED_FROM = 1 << 24
 

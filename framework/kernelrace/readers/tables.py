@@ -71,12 +71,9 @@ class Table:
         commas = layout.decimal_mark(marked, self.delimiter) == ","
         if '"' in content or not self.width or (self.delimiter == ";" and not marked) or (commas and "." in content):
             raise ValueError("only the whole table can settle its layout")
-        content, places = content.replace(",", ".") if commas else content, [self.places[c] for c in chosen]
-        rows = (
-            np.loadtxt(content.split("\n"), comments=None, ndmin=2)
-            if spaced
-            else _cells(content, self.delimiter, places)
-        )
+        content = content.replace(",", ".") if commas else content
+        places = [self.places[c] for c in chosen]
+        rows = _cells(content, None, None) if spaced else _cells(content, self.delimiter, places)
         if rows.shape[1] != self.width if spaced else content.count(self.delimiter) != len(rows) * (self.width - 1):
             raise ValueError("the rows are ragged")
         return rows[:, places] if spaced else rows
@@ -94,8 +91,9 @@ class Table:
                 raise InputError(f"{place}: {cell!r} is not a number") from None
 
 
-def _cells(content: str, delimiter: str, places: list[int]) -> NDArray[np.float64]:
-    if len(content) < PANDAS_FROM and "pandas" not in sys.modules:
+def _cells(content: str, delimiter: str | None, places: list[int] | None) -> NDArray[np.float64]:
+    """With no delimiter and no places: every column, between spaces."""
+    if delimiter is None or (len(content) < PANDAS_FROM and "pandas" not in sys.modules):
         return np.loadtxt(content.split("\n"), comments=None, delimiter=delimiter, usecols=places, ndmin=2)
     import pandas as pd
 

@@ -7,6 +7,7 @@ from typing import TextIO
 from kernelrace import Report
 from kernelrace.display import plain
 from kernelrace_reports import Document
+from kernelrace_reports.methods import Methods
 from kernelrace_reports.model import Entry, Table
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -16,12 +17,15 @@ def write(report: Report, stream: TextIO) -> None:
     """Tables in GitHub's Markdown."""
     document = Document(report)
     blocks = [block for table in document.tables() for block in _blocks(table)]
-    for paragraph, commands in document.methods:
-        blocks.append(f"**Methods.** {escape(paragraph)}")
-        if commands:
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", " ".join(commands)))])
-            blocks.append("\n".join([fence, *map(plain, commands), fence]))
+    blocks += [block for each in document.methods for block in methods_blocks(each)]
     stream.write("\n\n".join(blocks) + "\n")
+
+
+def methods_blocks(methods: Methods) -> Iterator[str]:
+    yield f"**Methods.** {escape(methods.text)}"
+    if methods.commands:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", " ".join(methods.commands)))])
+        yield "\n".join([fence, *map(plain, methods.commands), fence])
 
 
 def escape(text: str) -> str:

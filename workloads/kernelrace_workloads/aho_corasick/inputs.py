@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kernelrace import Input, InputError
-from kernelrace.readers.files import extension, map_bytes, read_bytes
+from kernelrace.readers.files import CR_ALONE, extension, map_bytes, read_bytes
 from kernelrace_workloads.aho_corasick import generators
 from kernelrace_workloads.arrays import Bytes, Ints
 
@@ -34,7 +34,7 @@ def read_patterns(path: Path) -> list[bytes]:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("it starts with the byte-order mark of UTF-16. Save the file as UTF-8")
     if b"\n" not in content and b"\r" in content[:-1]:
-        raise InputError("its lines end in CR alone. Save the file with LF or CRLF line ends")
+        raise InputError(CR_ALONE)
     lines = (line.removesuffix(b"\r") for line in content.removeprefix(codecs.BOM_UTF8).split(b"\n"))
     if extension(path) == ".hex":
         return [pattern for number, line in enumerate(lines, 1) if (pattern := _from_hex(line, number))]

@@ -59,7 +59,7 @@ def of(matrix: csr_array) -> dict[str, float]:
         "underflows": _underflows(matrix.data, 16 * np.finfo(matrix.dtype).tiny),
     }
     for name, positions in {"ell": longest, "hyb": width}.items():
-        found |= {f"{name}_left_by_{step}": positions * (rows % step) for step in _LENGTHS[:3:2]}
+        found |= {f"{name}_left_by_{step}": positions * (rows % step) for step in (4, 16)}
     for step in _LENGTHS:
         found |= {f"rows_from_{step}": counts @ (length >= step), f"left_by_{step}": counts @ (length % step)}
     found |= {f"entries_past_{step}": counts @ np.maximum(0, length - step) for step in (16, 256)}

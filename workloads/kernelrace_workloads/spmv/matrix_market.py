@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
 from kernelrace import InputError
+from kernelrace.readers.files import CR_ALONE
 from kernelrace_workloads.spmv.limits import require_size
 from kernelrace_workloads.spmv.plain_entries import are_plain
 
@@ -79,7 +80,7 @@ def _parse_strictly(content: bytes, header: _Header) -> coo_array:
 def _header(content: bytes | mmap.mmap) -> _Header:
     banner = _BANNER.match(content)
     if not banner and b"\r" in content[:80].partition(b"\n")[0].rstrip():
-        raise InputError("its lines end in CR alone. Save the file with LF or CRLF line ends")
+        raise InputError(CR_ALONE)
     if not banner:
         raise InputError("it does not start with a line like %%MatrixMarket matrix coordinate real general")
     words = kind, layout, field, symmetry = [word.decode("latin-1").lower() for word in banner.groups()]

@@ -53,18 +53,20 @@ class Spmv(kr.Workload):
 
     def disagreement(self, expected: Floats, actual: Any) -> str | None:
         """Rounding errors add up like a random walk, except in a row where a plain sum shows that they do not."""
+        if problem := wrong_form(expected, actual, "y"):
+            return problem
         matrix, limits = self.matrix, np.finfo(self.dtype)
         entries = np.diff(matrix.indptr)
         with np.errstate(over="ignore", invalid="ignore"):
             size = reference.sizes(matrix.indptr, matrix.indices, matrix.data, self.x)
             usual = SLACK * float(limits.eps) * np.sqrt(entries) * size
-            if not (wrong_form(expected, actual) or differs(expected, actual, "y", usual)):
+            if not differs(expected, actual, "y", usual):
                 return None
             drifts = np.abs(matrix @ self.x - expected) > usual / SLACK
             worst = np.maximum(usual, float(limits.eps) * entries * size)
         underflow = entries * float(limits.tiny)  # GPUs flush float32's denormals to zero
         tolerance = np.where(drifts, worst, usual) + underflow
-        return wrong_form(expected, actual, "y") or differs(expected, actual, "y", tolerance)
+        return differs(expected, actual, "y", tolerance)
 
     def split(self, parts: int, room: float) -> Iterator[kr.Piece]:
         """By rows, with about as many entries in each piece. Each needs all of x."""
